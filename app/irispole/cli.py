@@ -10,8 +10,8 @@ import click
 
 from irispole.commands import daemons, monitor, operate, replay
 from irispole.commands.common import INTERRUPTED_STATUS, complain, settings_options
+from irispole.commands.fabric import check_grabber, load_fabric
 from irispole.core.errors import IrispoleError
-from irispole.hardware.commands import check_grabber, load_fabric
 
 # Libraries read these as they load. Each daemon has one core, and names bad input in its own words.
 _LIBRARY_SETTINGS = {

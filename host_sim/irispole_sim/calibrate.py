@@ -18,9 +18,9 @@ from irispole.core.interfaces import Frame, LostFrame
 from irispole.core.sensor_settings import SensorSettings
 from irispole.core.values import UNKNOWN
 from irispole.operate.monitor.light import BEST_LEVEL, Light, measure_light, typical
-from irispole.platform import Platform
 from irispole.vision.stages import analyse, find_candidates, screen
 from irispole.vision.track import Tracker
+from irispole.wiring.platform import Platform
 from irispole_sim.evaluate.text import percent, table
 
 FOCUS_FLOOR = 20.0  # under this, a pattern begins not to match the same eye's sharpest
@@ -32,7 +32,7 @@ _ENOUGH_PEOPLE = 5
 
 
 @dataclass
-class Eye:
+class SurveyedEye:
     """One eye of one passage."""
 
     frames: int = 0
@@ -41,7 +41,7 @@ class Eye:
     patterns: list[float] = field(default_factory=list)  # the focus of each frame that gives one
 
 
-Person = list[Eye]
+Person = list[SurveyedEye]
 
 
 def survey(platform: Platform, recordings: Iterable[Iterable[Frame | LostFrame]]) -> list[Person]:
@@ -49,7 +49,9 @@ def survey(platform: Platform, recordings: Iterable[Iterable[Frame | LostFrame]]
     config, stages = platform.config, platform.profile.stages
     detector, segmenter = platform.engine("detector"), platform.engine("segmenter")
     unfiltered, least = attrs.evolve(config.filter, enabled=False), min(FOCUS_FLOOR, _limit(config))
-    people: defaultdict[int | None, defaultdict[str | None, Eye]] = defaultdict(lambda: defaultdict(Eye))
+    people: defaultdict[int | None, defaultdict[str | None, SurveyedEye]] = defaultdict(
+        lambda: defaultdict(SurveyedEye)
+    )
     passages = itertools.count()
     for recording in recordings:
         tracker = Tracker(config.track, passages)
@@ -73,7 +75,7 @@ def survey(platform: Platform, recordings: Iterable[Iterable[Frame | LostFrame]]
     return [person for sides in people.values() if (person := _person(sides))]
 
 
-def _person(sides: dict[str | None, Eye]) -> Person:
+def _person(sides: dict[str | None, SurveyedEye]) -> Person:
     """An eye of unknown side beside known ones is one of them, seen before its side was clear."""
     return [
         eye
@@ -82,7 +84,7 @@ def _person(sides: dict[str | None, Eye]) -> Person:
     ]
 
 
-def propose_focus(eyes: Sequence[Eye], best_frames: int) -> float | None:
+def propose_focus(eyes: Sequence[SurveyedEye], best_frames: int) -> float | None:
     """Leaves nine eyes in ten a frame more than is delivered, with a margin. None if none was ever sharp."""
     sharp = [focuses for eye in eyes if (focuses := sorted(f for f in eye.patterns if f >= FOCUS_FLOOR))]
     if not sharp:

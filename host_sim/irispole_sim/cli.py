@@ -2,9 +2,9 @@
 
 from irispole.cli import main
 from irispole_sim.commands import calibrate, evaluate, hil, lens, models, provision, site, stills, synth
-from irispole_sim.commands.common import pipeline_class
+from irispole_sim.commands.common import pc_class
 
-main.context_settings["obj"] = pipeline_class
+main.context_settings["obj"] = pc_class
 for command in (
     site.receive,
     site.revoke,

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from irispole.core.geometry import Gray, Placement
 from irispole.core.interfaces import LostFrame
-from irispole.recording.frames import Recording
+from irispole.sources.recording import Recording
 from irispole.vision.detect import Candidate
 from irispole.vision.resample import thumbnail_factor
 from irispole.vision.stages import analyse, find_candidates, screen
@@ -23,7 +23,7 @@ from irispole.vision.track import Tracker
 from irispole_models.data.eyes import EyeWriter
 from irispole_models.data.face_writer import FaceWriter
 from irispole_models.data.faces import Face
-from irispole_sim.pipeline import Pipeline
+from irispole_sim.pc import Pc
 
 T = TypeVar("T")
 
@@ -46,15 +46,15 @@ class _MostDoubtful(Generic[T]):
 
 def export(
     recordings: Sequence[Recording],
-    pipeline: Pipeline,
+    pc: Pc,
     out: Path,
     limit: int,
     coco: bool,
     skipped: Callable[[str], None],
 ) -> tuple[int, int]:
     """Writes `out/faces` and `out/eyes`, and returns their sizes. Each passage counts as a subject."""
-    config, stages = pipeline.config, pipeline.profile.stages
-    detector, segmenter = pipeline.engine("detector"), pipeline.engine("segmenter")
+    config, stages = pc.config, pc.profile.stages
+    detector, segmenter = pc.engine("detector"), pc.engine("segmenter")
     thumbnails, crops = _MostDoubtful[Face](limit), _MostDoubtful[tuple[Gray, Gray, str]](limit)
     for recording in recordings:
         tracker, passage = Tracker(config.track, itertools.count()), 0

@@ -17,7 +17,7 @@ import yaml
 from irispole.core.config import load_config
 from irispole.core.errors import IrispoleError, UsageError
 from irispole.core.text import read_text, read_yaml
-from irispole.output import keys
+from irispole.protocol import keys
 
 FOLDER = "provision"
 _BOOT_FILES = {"boot.bin", "boot.scr"}

@@ -8,11 +8,12 @@ from irispole.core.errors import UsageError
 from irispole.core.geometry import Box, Window
 from irispole.core.interfaces import LostFrame
 from irispole.operate import status
-from irispole.profiles import DEFAULT, PROFILES
-from irispole.recording import compact
-from irispole.recording.frames import Playback, Recording, StoredFrame
+from irispole.sources import compact
+from irispole.sources.recording import Playback, Recording
 from irispole.vision.detect import Candidate
 from irispole.vision.stages import screen
+from irispole.vision.stored_frame import StoredFrame
+from irispole.wiring.profiles import DEFAULT, PROFILES
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (600, 1024), np.uint8)
 

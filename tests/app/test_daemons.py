@@ -8,12 +8,12 @@ import pytest
 
 from irispole.core.config import load_config
 from irispole.core.geometry import Box, Circle
-from irispole.daemons.health import Health
-from irispole.output.folder import FRAMES, PASSAGES, RESULTS, ResultsFolder, read_lines
-from irispole.profiles import DEFAULT
-from irispole.recording.frames import Playback, Recording
-from irispole.replay import Replay
+from irispole.results.folder import FRAMES, PASSAGES, RESULTS, ResultsFolder, read_lines
+from irispole.runtime.health import Health
+from irispole.sources.recording import Playback, Recording
 from irispole.vision.detect import EYE, IRIS
+from irispole.wiring.profiles import DEFAULT
+from irispole.wiring.replay import Replay
 from support.engines import ScriptedDetector, ThresholdSegmenter
 from support.shapes import plain_eye
 

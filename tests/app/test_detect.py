@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from irispole.core.config import DetectSettings
 from irispole.core.geometry import Box
 from irispole.core.values import MOST_CROP_PX
-from irispole.recording.frames import StoredFrame
 from irispole.vision.crop import cut_iris
 from irispole.vision.detect import EYE, IRIS, Detection, merged
 from irispole.vision.stages import find_candidates
+from irispole.vision.stored_frame import StoredFrame
 from support.engines import ScriptedDetector
 
 FRAME = StoredFrame.of(np.random.default_rng(0).integers(0, 256, (1536, 2048), np.uint8))

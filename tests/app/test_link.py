@@ -11,10 +11,10 @@ import zmq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from irispole.daemons.health import Health
-from irispole.daemons.link import Receiver, Sender
-from irispole.daemons.messages import End, Eye, MalformedError, Tick, decode, encode
-from irispole.daemons.ring import Ring
+from irispole.runtime.health import Health
+from irispole.runtime.link import Receiver, Sender
+from irispole.runtime.messages import End, MalformedError, SharpEye, Tick, decode, encode
+from irispole.runtime.ring import Ring
 from support.shapes import crop_of, plain_eye, sighting
 
 CROP = crop_of(plain_eye())
@@ -25,7 +25,7 @@ anything = st.recursive(
 
 
 def eye(frame):
-    return Eye("stream", sighting(frame), CROP)
+    return SharpEye("stream", sighting(frame), CROP)
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def drained(ring):
     taken = []
     while not isinstance(message := ring.get(10), End):
         assert message is not None
-        taken += [message.sighting.frame] if isinstance(message, Eye) else []
+        taken += [message.sighting.frame] if isinstance(message, SharpEye) else []
     return taken
 
 

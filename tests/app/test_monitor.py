@@ -15,13 +15,13 @@ import pytest
 from irispole.core import clock
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Box, Circle, Window
-from irispole.daemons.tap import Listener, Tap
 from irispole.operate.monitor import server
 from irispole.operate.monitor.state import State
-from irispole.profiles import DEFAULT
-from irispole.recording import compact
-from irispole.recording.frames import StoredFrame
+from irispole.runtime.tap import Listener, Tap
+from irispole.sources import compact
 from irispole.vision.detect import Candidate
+from irispole.vision.stored_frame import StoredFrame
+from irispole.wiring.profiles import DEFAULT
 from support.monitor import monitor
 from support.shapes import plain_eye
 

@@ -6,8 +6,8 @@ import pytest
 
 from irispole.core.errors import UnreadableError, UsageError
 from irispole.core.interfaces import LostFrame
-from irispole.recording.frames import Playback, Recording
-from irispole.recording.images import Encoding, read_image
+from irispole.sources.images import Encoding, read_image
+from irispole.sources.recording import Playback, Recording
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (48, 64), np.uint8)
 

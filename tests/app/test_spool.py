@@ -10,8 +10,8 @@ from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey, SealedBox
 
 from irispole.core.errors import UsageError
-from irispole.output import keys, wire
-from irispole.output.spool import Parcel, Spool
+from irispole.delivery.spool import Parcel, Spool
+from irispole.protocol import keys, wire
 from support import eyes
 
 

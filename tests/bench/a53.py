@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from irispole.core.config import load_config
-from irispole.profiles import DEFAULT, PAPER
-from irispole.recording import compact
-from irispole.recording.frames import Playback, Recording
+from irispole.sources import compact
+from irispole.sources.recording import Playback, Recording
 from irispole.vision.stages import analyse, find_candidates, screen
+from irispole.wiring.profiles import DEFAULT, PAPER
 from irispole_models.quant import dpu
 from irispole_models.quant.integer import IntegerGraph
-from irispole_sim.pipeline import Pipeline
+from irispole_sim.pc import Pc
 
 HERE = Path(__file__).parent
 CORTEX, APP = HERE.parents[1] / "build/cortex-a53", HERE.parents[1] / "app"
@@ -32,9 +32,7 @@ PUBLISHED = {
 
 
 def _pipeline(profile):
-    return Pipeline(
-        profile, load_config(profile.defaults, None, ["filter.enabled=false", "models.lens=simulated"])
-    )
+    return Pc(profile, load_config(profile.defaults, None, ["filter.enabled=false", "models.lens=simulated"]))
 
 
 class _Kept:
@@ -50,25 +48,23 @@ class _Kept:
         path.with_suffix(".json").write_text(json.dumps([asdict(t) for t in (self.input, *self.outputs)]))
 
 
-def _prepare(pipeline, frames, job):
+def _prepare(pc, frames, job):
     """The frames as a compact recording, and what each network answers to them."""
     detector, segmenter, stages = (
-        _Kept(pipeline.engine("detector")),
-        _Kept(pipeline.engine("segmenter")),
-        pipeline.profile.stages,
+        _Kept(pc.engine("detector")),
+        _Kept(pc.engine("segmenter")),
+        pc.profile.stages,
     )
     with (job / "frames").open("wb") as file:
         file.write(compact.MAGIC)
         for frame in frames:
-            found = find_candidates(detector, frame, pipeline.config.detect)
+            found = find_candidates(detector, frame, pc.config.detect)
             file.write(compact.framed(compact.encode("", frame, found, stages.cut)))
-            for crop in filter(
-                None, (screen(stages, frame, each, pipeline.config.filter)[1] for each in found)
-            ):
-                analyse(stages, segmenter, crop, pipeline.config)
+            for crop in filter(None, (screen(stages, frame, each, pc.config.filter)[1] for each in found)):
+                analyse(stages, segmenter, crop, pc.config)
     detector.save(job / "detector")
     segmenter.save(job / "segmenter")
-    (job / "lens.json").write_text(pipeline.lens_model().to_json())
+    (job / "lens.json").write_text(pc.lens_model().to_json())
 
 
 @functools.cache

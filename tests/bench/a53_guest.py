@@ -15,15 +15,15 @@ from irispole.core.config import load_config
 from irispole.core.interfaces import LostFrame, Tensor
 from irispole.daemons import health as health_module
 from irispole.daemons.detectd import Detectd
-from irispole.daemons.link import Sender, address_in
-from irispole.daemons.messages import End, decode
-from irispole.daemons.ring import Ring
 from irispole.daemons.segmentd import Segmentd
-from irispole.daemons.tap import Tap
-from irispole.profiles import PROFILES
-from irispole.recording import compact
+from irispole.runtime.link import Sender, address_in
+from irispole.runtime.messages import End, decode
+from irispole.runtime.ring import Ring
+from irispole.runtime.tap import Tap
+from irispole.sources import compact
 from irispole.vision.lens.model import LensModel
 from irispole.vision.stages import find_candidates
+from irispole.wiring.profiles import PROFILES
 
 job, profile = Path(sys.argv[1]), PROFILES[sys.argv[2]]
 counter = memoryview(np.memmap(job / "counter", np.uint64, "r"))

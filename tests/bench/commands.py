@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from bench.inputs import timed
-from irispole.recording.images import image_files
+from irispole.sources.images import image_files
 from support.command import COMMAND, irispole
 
 

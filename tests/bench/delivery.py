@@ -12,14 +12,14 @@ from bench.inputs import own_mb
 from irispole.core import clock
 from irispole.core.config import Config
 from irispole.core.values import LIVE, LensVerdict
-from irispole.output.courier import Courier
-from irispole.output.delivery import parcel_of
-from irispole.output.spool import Spool
-from irispole.profiles import DEFAULT
-from irispole.recording.frames import Playback, Recording
+from irispole.delivery.courier import Courier
+from irispole.delivery.seal import parcel_of
+from irispole.delivery.spool import Spool
+from irispole.sources.recording import Playback, Recording
 from irispole.vision.passages import Selection
 from irispole.vision.stages import analyse, find_candidates, screen
-from irispole_sim.pipeline import Pipeline
+from irispole.wiring.profiles import DEFAULT
+from irispole_sim.pc import Pc
 from support.rig import Rig, wait_for
 from support.shapes import sighting
 
@@ -53,8 +53,8 @@ def latency(inputs):
 
 def _parcels(inputs):
     """Returns a function that seals a fresh delivery of two real patterns."""
-    pipeline = Pipeline(DEFAULT, config := Config())
-    detector, segmenter = pipeline.engine("detector"), pipeline.engine("segmenter")
+    pc = Pc(DEFAULT, config := Config())
+    detector, segmenter = pc.engine("detector"), pc.engine("segmenter")
     crops = (
         screen(DEFAULT.stages, frame, found, config.filter)[1]
         for frame in Recording(inputs.compact, Playback())

@@ -8,20 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from irispole.core.config import load_config
-from irispole.daemons.health import Health
-from irispole.profiles import DEFAULT, PAPER
-from irispole.recording.frames import Playback, Recording
+from irispole.runtime.health import Health
+from irispole.sources.recording import Playback, Recording
 from irispole.vision.segment import Segmentation
 from irispole.vision.stages import analyse, find_candidates, screen
-from irispole_sim.pipeline import Pipeline
+from irispole.wiring.profiles import DEFAULT, PAPER
+from irispole_sim.pc import Pc
 
 STAGES = ("segment", "circles", "unroll", "quality", "eye_total", "lens")
 
 
 def stages(inputs):
     pipelines = [
-        Pipeline(each, load_config(each.defaults, None, ["models.lens=simulated"]))
-        for each in (DEFAULT, PAPER)
+        Pc(each, load_config(each.defaults, None, ["models.lens=simulated"])) for each in (DEFAULT, PAPER)
     ]
     detector, config = pipelines[0].engine("detector"), pipelines[0].config
     sharp = [
@@ -30,7 +29,7 @@ def stages(inputs):
         for found in find_candidates(detector, frame, config.detect)
         if screen(DEFAULT.stages, frame, found, config.filter)[1]
     ]
-    (eyes, default), (_, paper) = (_timed(pipeline, sharp) for pipeline in pipelines)
+    (eyes, default), (_, paper) = (_timed(pc, sharp) for pc in pipelines)
     rows = {}
     for name, times in {
         "default": default,
@@ -42,17 +41,17 @@ def stages(inputs):
     return rows
 
 
-def _timed(pipeline, sharp):
+def _timed(pc, sharp):
     engine, lens, steps, health = (
-        pipeline.engine("segmenter"),
-        pipeline.lens_model(),
-        pipeline.profile.stages,
+        pc.engine("segmenter"),
+        pc.lens_model(),
+        pc.profile.stages,
         Health(),
     )
     crops, eyes = [steps.cut(*eye) for eye in sharp], []
     for crop in crops * 20:
         lap = health.stopwatch()
-        eyes.append(analyse(steps, engine, crop, pipeline.config, health.stopwatch()))
+        eyes.append(analyse(steps, engine, crop, pc.config, health.stopwatch()))
         lap("eye_total")
         if lens.logit(eyes[-1]) is not None:
             lap("lens")

@@ -1,4 +1,4 @@
-"""Times open-iris's geometry and normalisation, set up as in its default pipeline. Runs in its own venv."""
+"""Times open-iris's geometry and normalisation, set up as in its default pc. Runs in its own venv."""
 
 import json
 import sys

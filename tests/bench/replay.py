@@ -8,12 +8,12 @@ import cv2
 
 from bench.inputs import own_mb
 from irispole.core.config import load_config
-from irispole.output.folder import FRAMES, RESULTS, ResultsFolder, read_lines
-from irispole.profiles import DEFAULT
-from irispole.recording.frames import Playback, Recording
-from irispole.recording.images import image_files
-from irispole.replay import Replay
-from irispole_sim.pipeline import Pipeline
+from irispole.results.folder import FRAMES, RESULTS, ResultsFolder, read_lines
+from irispole.sources.images import image_files
+from irispole.sources.recording import Playback, Recording
+from irispole.wiring.profiles import DEFAULT
+from irispole.wiring.replay import Replay
+from irispole_sim.pc import Pc
 
 
 def _baseline_ms(folder):
@@ -65,12 +65,12 @@ def realtime(inputs):
 def stalled(inputs):
     """Every eye is sent, at the sensor's pace, and the segmenter does nothing until the last frame."""
     config = load_config({}, None, ["filter.enabled=false"])
-    pipeline, folder = Pipeline(DEFAULT, config), ResultsFolder(inputs.new(), config.output)
+    pc, folder = Pc(DEFAULT, config), ResultsFolder(inputs.new(), config.output)
     recording = Recording(inputs.repeated(image_files(inputs.large), 2), Playback(realtime=True))
     note = folder.path / "memory"
 
     def open_stalled():
-        engine, before_mb = pipeline.engine("segmenter"), own_mb(os.getpid())
+        engine, before_mb = pc.engine("segmenter"), own_mb(os.getpid())
 
         def wait(pixels, run=engine.run):
             while (folder.path / FRAMES).read_bytes().count(b"\n") < recording.length:
@@ -83,7 +83,7 @@ def stalled(inputs):
         return engine
 
     summary = Replay(
-        [recording], folder, DEFAULT, config, partial(pipeline.engine, "detector"), open_stalled, False
+        [recording], folder, DEFAULT, config, partial(pc.engine, "detector"), open_stalled, False
     ).run()
     kept = [line["frame"] for line in read_lines(folder.path / RESULTS)][1:]  # the first stalled it
     seen = [

@@ -15,14 +15,14 @@ import numpy as np
 
 from irispole.cli import main
 from irispole.core.interfaces import Tensor
-from irispole.platform import Platform
+from irispole.wiring.platform import Platform
 
 MODE, FOLDER = sys.argv.pop(1), Path(sys.argv.pop(1))
 
 
 class Kept:
     def __init__(self, bundle):
-        from irispole_sim.engine import OnnxEngine
+        from irispole_models.engine import OnnxEngine
 
         self._engine, self._task, self._calls = OnnxEngine.from_bundle(bundle), bundle.task, itertools.count()
         self.input, self.outputs = self._engine.input, self._engine.outputs

@@ -15,9 +15,9 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 from irispole.cli import main
 from irispole.hardware.bring_up import expected_pattern
 from irispole.hardware.grabber import SHRINK, GrabbedFrame, Grabber
-from irispole.platform import Platform
 from irispole.vision.resample import box_filter
-from irispole_sim.engine import OnnxEngine
+from irispole.wiring.platform import Platform
+from irispole_models.engine import OnnxEngine
 
 POLE = Path(sys.argv.pop(1))
 

@@ -6,7 +6,7 @@ import shutil
 import cv2
 import pytest
 
-from irispole_sim.hil.comparison import compare
+from irispole_sim.hil.differences import compare
 from support.command import irispole, lines
 
 

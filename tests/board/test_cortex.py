@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from irispole_models import catalogue
-from irispole_sim.hil.comparison import compare
+from irispole_sim.hil.differences import compare
 
 
 @pytest.fixture(scope="module")

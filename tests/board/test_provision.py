@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from irispole.core.config import load_config
-from irispole.output import keys
+from irispole.protocol import keys
 from support.command import irispole
 
 BOOT_AT = "@@4M"

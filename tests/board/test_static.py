@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from irispole.daemons.service import REBOOT_STATUS
+from irispole.runtime.service import REBOOT_STATUS
 
 OELINT = Path(f"{sys.prefix}-oelint/bin/oelint-adv")
 NOT_OUR_RULES = {

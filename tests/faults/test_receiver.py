@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nacl.public import PublicKey, SealedBox
 
-from irispole.output import keys, wire
-from irispole.output.courier import Courier
-from irispole.output.spool import Spool
-from irispole_sim.site.fleet import Fleet
+from irispole.delivery.courier import Courier
+from irispole.delivery.spool import Spool
+from irispole.protocol import keys, wire
+from irispole_site.fleet import Fleet
 from support.command import irispole
 from support.eyes import parcel
 from support.rig import Unit, free_port, wait_for

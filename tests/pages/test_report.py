@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from irispole_sim.report.page import MOST_SCENES, write_report
+from irispole_sim.report.report import MOST_SCENES, write_report
 from support.command import irispole, lines
 
 

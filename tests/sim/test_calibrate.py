@@ -6,7 +6,7 @@ import yaml
 
 from irispole.core.sensor_settings import SensorSettings
 from irispole.operate.monitor.light import Light
-from irispole_sim.calibrate import FOCUS_FLOOR, Eye, propose_focus, propose_sensor
+from irispole_sim.calibrate import FOCUS_FLOOR, SurveyedEye, propose_focus, propose_sensor
 from support.command import irispole
 
 
@@ -65,7 +65,7 @@ def test_recordings_that_cannot_be_gone_by_say_why(walkby, tmp_path):
     ],
 )
 def test_the_focus_limit_leaves_a_frame_to_spare(focuses, expected):
-    assert propose_focus([Eye(patterns=each) for each in focuses], best_frames=2) == expected
+    assert propose_focus([SurveyedEye(patterns=each) for each in focuses], best_frames=2) == expected
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import pytest
 
 from irispole.core.bundle import Bundle
 from irispole_models.catalogue import shipped
+from irispole_models.engine import OnnxEngine
 from irispole_models.networks.graph import Graph
 from irispole_models.quant import dpu
 from irispole_models.quant.integer import MOST_OUTPUT_SHIFT, Fixed, IntegerGraph
-from irispole_sim.engine import OnnxEngine
 from support import dpu_oracle
 from support.command import irispole
 

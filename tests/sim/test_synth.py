@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irispole.core.geometry import Circle, Window
-from irispole.recording.images import read_image
+from irispole.sources.images import read_image
 from irispole_models.data import camera
 from irispole_sim.synth.walk import Walk
 from support.command import irispole

@@ -5,10 +5,10 @@ from dataclasses import replace
 from irispole.core import clock
 from irispole.core.config import Config, DeliverySettings
 from irispole.core.values import LIVE, LensVerdict
-from irispole.output.delivery import parcel_of
-from irispole.profiles import DEFAULT
+from irispole.delivery.seal import parcel_of
 from irispole.vision.passages import Selection
 from irispole.vision.stages import analyse
+from irispole.wiring.profiles import DEFAULT
 from support.engines import ThresholdSegmenter
 from support.shapes import crop_of, plain_eye, sighting
 

@@ -16,10 +16,10 @@ from irispole.core.errors import IrispoleError
 from irispole.core.interfaces import LostFrame
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
-from irispole.daemons import outbox
-from irispole.output.spool import Spool
-from irispole.recording import compact
-from irispole_sim.pipeline import Pipeline
+from irispole.delivery.spool import Spool
+from irispole.runtime import outbox
+from irispole.sources import compact
+from irispole_sim.pc import Pc
 
 
 class Camera:
@@ -42,7 +42,7 @@ class Camera:
         pass
 
 
-class StandIn(Pipeline):
+class StandIn(Pc):
     def open_camera(self):
         return Camera(float(os.environ.get("STAND_IN_FPS", "47")))
 

@@ -12,9 +12,9 @@ import threading
 import time
 from pathlib import Path
 
+from irispole.delivery.courier import Route
 from irispole.operate.status import gather
-from irispole.output import keys
-from irispole.output.courier import Route
+from irispole.protocol import keys
 from support.command import COMMAND, irispole
 
 POLE = [sys.executable, str(Path(__file__).with_name("pole.py"))]

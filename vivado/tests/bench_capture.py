@@ -27,7 +27,7 @@ async def frames_are_exact_from_skewed_lanes_under_back_pressure(dut):
 
     # The clock's edges leave with the data's, which then jitter by up to 200 ps.
     bit_ps = int(pole.sensor.serial.BIT_PS.value)
-    for lane, eye in enumerate(await bridge(pole.grabber.lane_eyes)()):
+    for lane, eye in enumerate(await bridge(pole.grabber.lane_margins)()):
         assert dut.link.phy.lanes[lane].delay.CNTVALUEOUT.value == eye.delay_taps
         late_ps = (pole.sensor.skew_ps[lane] + TAP_PS * eye.delay_taps) % bit_ps
         assert 350 < late_ps < bit_ps - 200 - 350, f"lane {lane} is sampled near an edge"

@@ -14,7 +14,7 @@ import click
 from irispole.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from irispole.platform import Platform
+    from irispole.wiring.platform import Platform
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = TypeVar("P", bound="Platform")
@@ -72,7 +72,7 @@ def encoding_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--raw-size", callback=_size, metavar="WxH", help="The size of headerless .raw frames.")
     @functools.wraps(command)
     def with_encoding(bit_depth: int | None, raw_size: tuple[int, int] | None, **arguments: Any) -> None:
-        from irispole.recording.images import Encoding
+        from irispole.sources.images import Encoding
 
         command(encoding=Encoding(bit_depth, raw_size), **arguments)
 
@@ -87,7 +87,7 @@ def configure(
     lens_model: str = "",
 ) -> P:
     from irispole.core.config import load_config
-    from irispole.profiles import PROFILES
+    from irispole.wiring.profiles import PROFILES
 
     if config_file is None and kind.config_file and kind.config_file.exists():
         config_file = kind.config_file
@@ -97,7 +97,7 @@ def configure(
 
 def open_platform(**settings: Any) -> Platform:
     """The pole, unless the entry point gave click an `obj`: a function that returns another class."""
-    from irispole.platform import Platform
+    from irispole.wiring.platform import Platform
 
     choose = click.get_current_context().obj
     return configure(choose() if choose else Platform, **settings)

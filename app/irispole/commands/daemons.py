@@ -14,7 +14,7 @@ from irispole.commands.common import lens_option, open_platform, pipeline_option
 def detectd(**settings: Any) -> None:
     """The first daemon: from the camera to sharp eyes."""
     platform = open_platform(**settings)
-    from irispole.live import run_detectd
+    from irispole.wiring.live import run_detectd
 
     run_detectd(platform)
 
@@ -25,6 +25,6 @@ def detectd(**settings: Any) -> None:
 def segmentd(**settings: Any) -> None:
     """The second daemon: from sharp eyes to the matcher."""
     platform = open_platform(**settings)
-    from irispole.live import run_segmentd
+    from irispole.wiring.live import run_segmentd
 
     run_segmentd(platform)

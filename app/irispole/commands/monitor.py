@@ -14,7 +14,7 @@ import click
 from irispole.commands.common import PATH, complain, encoding_options, open_platform, pipeline_options
 
 if TYPE_CHECKING:
-    from irispole.recording.images import Encoding
+    from irispole.sources.images import Encoding
 
 _PORT = 8047
 _NICENESS = 10  # the daemons always come first
@@ -43,14 +43,13 @@ def _address(_context: click.Context, _parameter: click.Parameter, text: str) ->
 def monitor(recording: Path | None, address: tuple[str, int], encoding: Encoding, **settings: Any) -> None:
     """Serve a page to aim and focus by: of the running pole, or of RECORDING played in a loop."""
     platform = open_platform(**settings)
-    from irispole.daemons.link import POLL_S
-    from irispole.daemons.tap import Listener
     from irispole.operate.monitor import server
     from irispole.operate.monitor.state import State
-    from irispole.operate.page import focus_limit
     from irispole.operate.status import require_detectd
-    from irispole.recording.frames import Playback, Recording
-    from irispole.rehearsal import Rehearsal
+    from irispole.runtime.link import POLL_S
+    from irispole.runtime.tap import Listener
+    from irispole.sources.recording import Playback, Recording
+    from irispole.wiring.rehearsal import Rehearsal
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -62,7 +61,7 @@ def monitor(recording: Path | None, address: tuple[str, int], encoding: Encoding
         else:
             require_detectd(platform.config.pole.run)
         os.nice(_NICENESS)
-        state, token = State(platform.config.pole.run, focus_limit(platform), name), server.new_token()
+        state, token = State(platform.config.pole.run, platform.focus_limit, name), server.new_token()
         tap = stack.enter_context(closing(Listener(platform.config.pole.run)))
         server.serve(socket, server.application(state, token))
         if not server.on_loopback(socket):

@@ -21,7 +21,7 @@ from irispole.commands.common import (
 from irispole.core.errors import IrispoleError
 
 if TYPE_CHECKING:
-    from irispole.recording.images import Encoding
+    from irispole.sources.images import Encoding
 
 
 @click.command("config")
@@ -61,7 +61,8 @@ def doctor(local: bool, **settings: Any) -> None:
     from irispole.operate.doctor import examine
 
     failed = 0
-    for name, problem in examine(platform, local):
+    parts = platform.hardware_checks() | {"lens model": platform.lens_model}
+    for name, problem in examine(platform.config, parts, local):
         click.echo(f"FAIL  {name}: {problem}" if problem else f"ok    {name}")
         failed += bool(problem)
     if failed:
@@ -78,7 +79,7 @@ def doctor(local: bool, **settings: Any) -> None:
 )
 def keygen(name: str, out: Path, rotate: bool) -> None:
     """Make a key pair. NAME is 'pole' on a pole, and 'matcher' for a site."""
-    from irispole.output.keys import generate
+    from irispole.protocol.keys import generate
 
     click.echo(f"Share {generate(out, name, rotate)}. Keep the .key_secret beside it to this machine.")
 
@@ -110,10 +111,13 @@ def record(
     """Record thumbnails and the pixels round every possible eye: from the running pole, or from RECORDING."""
     platform = open_platform(**settings)
     from irispole.operate import recorder
-    from irispole.recording.frames import Playback, Recording
+    from irispole.sources.recording import Playback, Recording
 
     if recording:
-        records = recorder.converted(platform, Recording(recording, Playback(encoding=encoding)), whole_every)
+        source, detector = Recording(recording, Playback(encoding=encoding)), platform.engine("detector")
+        records = recorder.converted(
+            source, detector, platform.profile.stages, platform.config.detect, whole_every
+        )
     else:
         records = recorder.tapped(platform.config.pole.run, whole_every)
     new_file(out)

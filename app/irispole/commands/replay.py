@@ -27,7 +27,7 @@ from irispole.core.errors import IrispoleError
 
 if TYPE_CHECKING:
     from irispole.core.interfaces import Engine
-    from irispole.recording.images import Encoding
+    from irispole.sources.images import Encoding
 
 _MOST_NAMED = 20
 
@@ -76,11 +76,11 @@ def replay(
 ) -> None:
     """Run recordings through both daemons."""
     platform = open_platform(**settings)
-    from irispole.output.courier import Route
-    from irispole.output.folder import FRAMES, PASSAGES, ResultsFolder, read_lines
-    from irispole.output.trace import Traced
-    from irispole.recording.frames import Playback, Recording
-    from irispole.replay import Replay
+    from irispole.delivery.courier import Route
+    from irispole.results.folder import FRAMES, PASSAGES, ResultsFolder, read_lines
+    from irispole.results.trace import Traced
+    from irispole.sources.recording import Playback, Recording
+    from irispole.wiring.replay import Replay
 
     config, lens_model = platform.config, platform.lens_model()
     sources = [Recording(path, Playback(frames, fps, encoding, realtime)) for path in recordings]

@@ -1,1 +1,1 @@
-"""The two long-running processes and what passes between them."""
+"""The long-running processes, and nothing else."""

@@ -17,10 +17,10 @@ from irispole.core import clock
 from irispole.core.config import Config
 from irispole.core.interfaces import Engine, Frame, FrameSource, LostFrame
 from irispole.core.values import Sighting
-from irispole.daemons.health import Health
-from irispole.daemons.link import Sender
-from irispole.daemons.messages import Eye, Tick
-from irispole.daemons.tap import Tap
+from irispole.runtime.health import Health
+from irispole.runtime.link import Sender
+from irispole.runtime.messages import SharpEye, Tick
+from irispole.runtime.tap import Tap
 from irispole.vision.detect import Candidate
 from irispole.vision.stages import Stages, find_candidates, screen
 from irispole.vision.track import Tracker
@@ -99,7 +99,7 @@ class Detectd:
                 assert candidate.focus is not None
                 seen = candidate.passage, candidate.side, candidate.score, candidate.focus
                 sighting = Sighting(name, frame.index, frame.time_s, *seen, detected.captured_s)
-                outcome = "sent" if self.sender.send(Eye(stream, sighting, crop)) else "link_full"
+                outcome = "sent" if self.sender.send(SharpEye(stream, sighting, crop)) else "link_full"
             self.health.count("candidates", str(outcome))
         if self.log:
             self.log.frame(name, frame, candidates)

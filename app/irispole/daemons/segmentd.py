@@ -11,10 +11,10 @@ from typing import Protocol
 from irispole.core.config import Config
 from irispole.core.interfaces import Engine
 from irispole.core.values import LensVerdict, Sighting
-from irispole.daemons.health import Health
-from irispole.daemons.link import POLL_S
-from irispole.daemons.messages import End, Eye, Tick
-from irispole.daemons.ring import Ring
+from irispole.runtime.health import Health
+from irispole.runtime.link import POLL_S
+from irispole.runtime.messages import End, SharpEye, Tick
+from irispole.runtime.ring import Ring
 from irispole.vision.lens.model import LensModel
 from irispole.vision.passages import Selection, Selector
 from irispole.vision.stages import Analysis, Stages, analyse
@@ -49,7 +49,7 @@ class Segmentd:
                 self._deliver(selector)
                 stream = message.stream
             match message:
-                case Eye(_, sighting, _):
+                case SharpEye(_, sighting, _):
                     self._deliver(selector, sighting.frame - 1)
                     selector.add(sighting, *self._analyse(message))
                 case Tick(_, frame):
@@ -58,7 +58,7 @@ class Segmentd:
                     break
         self._deliver(selector)
 
-    def _analyse(self, eye: Eye) -> tuple[Analysis, float | None]:
+    def _analyse(self, eye: SharpEye) -> tuple[Analysis, float | None]:
         lap = self.health.stopwatch()
         analysis = analyse(self.stages, self.engine, eye.crop, self.config, self.health.stopwatch())
         lap("eye_total")

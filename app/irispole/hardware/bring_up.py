@@ -23,7 +23,7 @@ def check_capture(grabber: Grabber, count: int, test_pattern: bool) -> tuple[lis
     """Takes `count` frames. Returns what was seen, and what was wrong with it."""
     lines = []
     if not test_pattern:
-        for lane, eye in enumerate(grabber.lane_eyes()):
+        for lane, eye in enumerate(grabber.lane_margins()):
             lines.append(f"lane {lane:2}: steady over {eye.width_taps} taps, sampled at tap {eye.delay_taps}")
 
     frames = (frame for frame in grabber if isinstance(frame, GrabbedFrame))

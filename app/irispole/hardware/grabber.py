@@ -99,8 +99,8 @@ class Grabber:
         """What the fabric has counted since opening; docs/registers.md explains each."""
         return {name: (n - self._counted_before[name]) % _WRAP for name, n in self._read_counters().items()}
 
-    def lane_eyes(self) -> list[sensor.Eye]:
-        return sensor.lane_eyes(self._fabric)
+    def lane_margins(self) -> list[sensor.LaneMargin]:
+        return sensor.lane_margins(self._fabric)
 
     def close(self) -> None:
         """Stops the sensor and the light, and ends the iteration. Crop no frame after this."""

@@ -17,7 +17,7 @@ _LOCK_TIMEOUT_S = 0.25  # training takes about a millisecond; the rest is for th
 _MIN_SPI_HALF_CYCLES = 4
 
 
-class Eye(NamedTuple):
+class LaneMargin(NamedTuple):
     width_taps: int
     delay_taps: int
 
@@ -69,13 +69,13 @@ def link_fault(fabric: Fabric) -> str | None:
     return f"the sensor's link does not lock; lanes without the training word: {failed or 'none just now'}"
 
 
-def lane_eyes(fabric: Fabric) -> list[Eye]:
+def lane_margins(fabric: Fabric) -> list[LaneMargin]:
     """What training found, lane by lane."""
     eyes = []
     for lane in range(LANES):
         fabric.write(Register.LANE_SELECT, lane)
         fabric.read(Register.LANE_SELECT)  # gives the answer time to cross clocks
-        eyes.append(Eye(fabric.read(Register.LANE_EYE_TAPS), fabric.read(Register.LANE_DELAY_TAPS)))
+        eyes.append(LaneMargin(fabric.read(Register.LANE_EYE_TAPS), fabric.read(Register.LANE_DELAY_TAPS)))
     return eyes
 
 

@@ -13,10 +13,9 @@ import zmq
 
 from irispole.core.config import Config
 from irispole.core.errors import IrispoleError
+from irispole.delivery.courier import Route
 from irispole.operate.status import DAEMONS, gather
-from irispole.output import wire
-from irispole.output.courier import Route
-from irispole.platform import Platform
+from irispole.protocol import wire
 
 _WATCH_S = 1.5
 _ANSWER_MS = 3000
@@ -24,15 +23,15 @@ _LEAST_FREE_BYTES = 100 * 10**6
 _HOTTEST_C = 90  # the chip is rated to a junction temperature of 100
 
 
-def examine(platform: Platform, local: bool) -> Iterator[tuple[str, str | None]]:
-    """Each check's name, and what is wrong or None."""
-    config = platform.config
+def examine(
+    config: Config, parts: Mapping[str, Callable[[], object]], local: bool
+) -> Iterator[tuple[str, str | None]]:
+    """Each check's name, and what is wrong or None. `parts` checks what the platform supplies."""
     before = gather(config.pole.run)
     time.sleep(_WATCH_S)
     after = gather(config.pole.run)
     checks: dict[str, Callable[[], object]] = {
-        **platform.hardware_checks(),
-        "lens model": platform.lens_model,
+        **parts,
         **{name: partial(_running, after, name) for name in DAEMONS},
         "frames": partial(_frames, before, after, config),
         "storage": partial(_storage, after, config),

@@ -10,8 +10,6 @@ from typing import Any
 
 import jinja2
 
-from irispole.platform import Platform
-from irispole.profiles import DEFAULT
 from irispole.vision.resample import thumbnail_factor
 
 _HERE = Path(__file__).parent
@@ -61,12 +59,6 @@ def worded(reason: str) -> str:
 
 def eye_name(side: str | None) -> str:
     return _SIDES.get(side or "", "Eye")
-
-
-def focus_limit(platform: Platform) -> float | None:
-    """The focus that an eye needs, where one number decides."""
-    settings = platform.config.filter
-    return settings.least_focus if settings.enabled and platform.profile.name == DEFAULT.name else None
 
 
 def sketch(shape: Sequence[int], thumbnail: bytes, candidates: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

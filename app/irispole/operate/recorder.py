@@ -9,15 +9,15 @@ from contextlib import closing
 from pathlib import Path
 
 from irispole.core import clock
+from irispole.core.config import DetectSettings
 from irispole.core.errors import IrispoleError
 from irispole.core.files import open_private
-from irispole.core.interfaces import LostFrame
-from irispole.daemons.tap import Listener
+from irispole.core.interfaces import Engine, LostFrame
 from irispole.operate.status import require_detectd
-from irispole.platform import Platform
-from irispole.recording import compact
-from irispole.recording.frames import Recording
-from irispole.vision.stages import find_candidates
+from irispole.runtime.tap import Listener
+from irispole.sources import compact
+from irispole.sources.recording import Recording
+from irispole.vision.stages import Stages, find_candidates
 
 _SILENCE_S = 10.0
 _SPARE_BYTES = 200 * 10**6  # of the disk, left for the spool
@@ -40,15 +40,19 @@ def tapped(run_folder: Path, whole_every_s: float | None) -> Iterator[bytes]:
     return records()
 
 
-def converted(platform: Platform, recording: Recording, whole_every_s: float | None) -> Iterator[bytes]:
-    engine, whole_s = platform.engine("detector"), -math.inf
+def converted(
+    recording: Recording,
+    engine: Engine,
+    stages: Stages,
+    settings: DetectSettings,
+    whole_every_s: float | None,
+) -> Iterator[bytes]:
+    whole_s = -math.inf
     for frame in recording:
-        candidates = (
-            [] if isinstance(frame, LostFrame) else find_candidates(engine, frame, platform.config.detect)
-        )
+        candidates = [] if isinstance(frame, LostFrame) else find_candidates(engine, frame, settings)
         if whole := bool(whole_every_s and frame.time_s - whole_s >= whole_every_s):
             whole_s = frame.time_s
-        yield compact.encode("", frame, candidates, platform.profile.stages.cut, whole)
+        yield compact.encode("", frame, candidates, stages.cut, whole)
 
 
 def write(

@@ -9,7 +9,7 @@ from typing import Any
 
 from irispole.core import clock
 from irispole.core.errors import UsageError
-from irispole.daemons.service import read_status
+from irispole.runtime.service import read_status
 
 DAEMONS = ("detectd", "segmentd")
 SENSORS = Path("/sys/bus/iio/devices")

@@ -10,11 +10,11 @@ import click
 
 from irispole.commands.common import PATH, counted, encoding_options, new_file, settings_options
 from irispole.core.errors import IrispoleError, UnreadableError
-from irispole_sim.commands.common import open_pipeline
+from irispole_sim.commands.common import open_pc
 
 if TYPE_CHECKING:
     from irispole.core.interfaces import Frame, LostFrame
-    from irispole.recording.images import Encoding
+    from irispole.sources.images import Encoding
 
 
 @click.command()
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 @settings_options
 def calibrate(recordings: tuple[Path, ...], out: Path | None, encoding: Encoding, **settings: Any) -> None:
     """Propose focus and exposure settings from walk-bys. Give the --config that they were recorded with."""
-    pipeline = open_pipeline(**settings)
+    pc = open_pc(**settings)
     from tqdm import tqdm
 
     from irispole.core.interfaces import LostFrame
-    from irispole.recording.frames import Playback, Recording
+    from irispole.sources.recording import Playback, Recording
     from irispole_sim.calibrate import proposal, survey
 
     sources = [Recording(path, Playback(encoding=encoding)) for path in recordings]
@@ -44,7 +44,7 @@ def calibrate(recordings: tuple[Path, ...], out: Path | None, encoding: Encoding
                 unreadable.append(frame.detail)
             yield frame
 
-    text, focused = proposal(survey(pipeline, map(frames, sources)), pipeline.config)
+    text, focused = proposal(survey(pc, map(frames, sources)), pc.config)
     click.echo(text, nl=False)
     if out:
         out.write_text(text)

@@ -19,22 +19,22 @@ from irispole.core.errors import UnreadableError, UsageError
 
 if TYPE_CHECKING:
     from irispole.core.geometry import Gray
-    from irispole.recording.images import Encoding
-    from irispole_sim.pipeline import Pipeline
+    from irispole.sources.images import Encoding
+    from irispole_sim.pc import Pc
 
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 images_argument = click.argument("inputs", nargs=-1, required=True, type=PATH, metavar="IMAGE_OR_DIR...")
 SPLIT = click.Choice(["train", "val", "test"])
 
 
-def pipeline_class() -> type[Pipeline]:
-    from irispole_sim.pipeline import Pipeline
+def pc_class() -> type[Pc]:
+    from irispole_sim.pc import Pc
 
-    return Pipeline
+    return Pc
 
 
-def open_pipeline(**settings: Any) -> Pipeline:
-    return configure(pipeline_class(), **settings)
+def open_pc(**settings: Any) -> Pc:
+    return configure(pc_class(), **settings)
 
 
 @contextmanager
@@ -52,7 +52,7 @@ class Stills:
     """The images that a command was given. Unreadable ones are named, and set the exit status."""
 
     def __init__(self, inputs: Sequence[Path], encoding: Encoding) -> None:
-        from irispole.recording.images import RAW, image_files
+        from irispole.sources.images import RAW, image_files
 
         self.paths: list[Path] = []
         self._encoding, self._unreadable = encoding, 0
@@ -69,7 +69,7 @@ class Stills:
     def __iter__(self) -> Iterator[tuple[Path, Gray | None]]:
         from tqdm import tqdm
 
-        from irispole.recording.images import read_image
+        from irispole.sources.images import read_image
 
         for path in tqdm(self.paths, unit="image", delay=1, leave=False, disable=None):
             try:

@@ -12,7 +12,7 @@ from irispole.commands.common import (
     pipeline_options,
 )
 from irispole.core.errors import UsageError
-from irispole_sim.commands.common import SPLIT, needs_extra, open_pipeline, seed_option
+from irispole_sim.commands.common import SPLIT, needs_extra, open_pc, seed_option
 
 _split_option = click.option(
     "--split", type=click.Choice([*SPLIT.choices, "all"]), default="test", show_default=True
@@ -45,7 +45,7 @@ def _chosen(entries: list[Any], split: str, dataset: Path) -> list[Any]:
 @pipeline_options
 def eyes(dataset: Path, split: str, by: str | None, det: Path | None, **settings: Any) -> None:
     """Dice and equal error rate on close-ups of eyes."""
-    segmenter = open_pipeline(**settings).still_segmenter()
+    segmenter = open_pc(**settings).still_segmenter()
     from irispole_models.data.eyes import load_eyes
     from irispole_sim.evaluate.eyes import figures, run_eyes, trials_of
     from irispole_sim.evaluate.recognition import plot_det
@@ -79,14 +79,14 @@ def eyes(dataset: Path, split: str, by: str | None, det: Path | None, **settings
 @pipeline_options
 def faces(dataset: Path, split: str, variants: int, **settings: Any) -> None:
     """Recall and false eyes on pictures with boxes."""
-    pipeline = open_pipeline(**settings)
+    pc = open_pc(**settings)
     from irispole_models.data.faces import load_faces
     from irispole_sim.evaluate.faces import run_faces
     from irispole_sim.evaluate.text import table
 
-    engine = pipeline.engine("detector")
+    engine = pc.engine("detector")
     pictures = [entry.read() for entry in _chosen(load_faces(dataset), split, dataset)]
-    conditions, rules = run_faces(engine, pictures, pipeline.config.detect, variants)
+    conditions, rules = run_faces(engine, pictures, pc.config.detect, variants)
     for heading, tallies in (("Condition", conditions), ("Classes needed", rules)):
         click.echo(table(heading, {name: tally.figures() for name, tally in tallies.items()}) + "\n")
 
@@ -102,16 +102,16 @@ def walkbys(
     face_folder: Path | None, eye_folder: Path | None, split: str, count: int, seed: int, **settings: Any
 ) -> None:
     """Yield, passages, sides and identification on rendered walk-bys."""
-    pipeline = open_pipeline(**settings)
+    pc = open_pc(**settings)
     from irispole_models.data.eyes import load_eyes
     from irispole_sim.evaluate.eyes import run_eyes
     from irispole_sim.evaluate.text import table
     from irispole_sim.evaluate.walkbys import run_walkbys
     from irispole_sim.synth.cast import Cast
 
-    cast = Cast.of(face_folder, eye_folder, None if split == "all" else split, pipeline)
+    cast = Cast.of(face_folder, eye_folder, None if split == "all" else split, pc)
     gallery = (
-        run_eyes(pipeline.still_segmenter(), _chosen(load_eyes(eye_folder), split, eye_folder))
+        run_eyes(pc.still_segmenter(), _chosen(load_eyes(eye_folder), split, eye_folder))
         if eye_folder
         else []
     )
@@ -142,7 +142,7 @@ def profiles(data: Path, page: Path, count: int, variants: int) -> None:
 
     read_text(page)  # a wrong path is better known before the work than after
     with needs_extra("train"):
-        from irispole_sim.evaluate.comparison import compare
+        from irispole_sim.evaluate.profiles import compare
 
     tables = compare(data, count, variants, page.with_name("det.svg"))
     page.write_text(renewed(read_text(page), tables), encoding="utf-8")

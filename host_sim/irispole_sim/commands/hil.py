@@ -50,7 +50,7 @@ def hil(
     if not (lab and out):
         return
     suite.check_reference()
-    from irispole.output.folder import claim
+    from irispole.results.folder import claim
 
     with needs_extra("hil"):
         from irispole_sim.hil.lab import Pole
@@ -78,19 +78,19 @@ def hil(
 @click.option("--out", type=PATH, metavar="FILE", help="Also write a page that shows them side by side.")
 def compare(a: Path, b: Path, out: Path | None) -> None:
     """Say how the results of two replays differ. With `replay --trace`, networks are compared too."""
-    from irispole_sim.hil import comparison
+    from irispole_sim.hil import differences
 
-    found = comparison.compare(a, b)
+    found = differences.compare(a, b)
     if out:
-        from irispole_sim.report.compare import write_comparison
+        from irispole_sim.report.side_by_side import write_comparison
 
         new_file(out)
         click.echo(f"Side by side: {write_comparison(a, b, out)}")
-    differences = found.describe()
-    for line in differences[:_MOST_LISTED]:
+    lines = found.describe()
+    for line in lines[:_MOST_LISTED]:
         click.echo(line)
-    if len(differences) > _MOST_LISTED:
-        click.echo(f"and {len(differences) - _MOST_LISTED} more")
+    if len(lines) > _MOST_LISTED:
+        click.echo(f"and {len(lines) - _MOST_LISTED} more")
     if not found.networks_compared:
         click.echo("The networks' bytes were not compared: that needs --trace on both replays.")
     frames, eyes = (

@@ -21,12 +21,12 @@ from irispole.commands.common import (
     pipeline_options,
 )
 from irispole.core.errors import UnreadableError, UsageError
-from irispole_sim.commands.common import SPLIT, needs_extra, open_pipeline, seed_option
+from irispole_sim.commands.common import SPLIT, needs_extra, open_pc, seed_option
 
 if TYPE_CHECKING:
     from irispole_models.data.lens_sets import LensEntry
     from irispole_sim.evaluate.lenses import Measured
-    from irispole_sim.pipeline import Pipeline
+    from irispole_sim.pc import Pc
 
 
 @click.group()
@@ -39,12 +39,12 @@ def lens() -> None:
 
 
 @contextmanager
-def _measured(pipeline: Pipeline, entries: list[LensEntry], descriptors: Iterable[str]) -> Iterator[Measured]:
+def _measured(pc: Pc, entries: list[LensEntry], descriptors: Iterable[str]) -> Iterator[Measured]:
     with needs_extra("evaluate"):
         from irispole_sim.evaluate.lenses import Measured
 
     unreadable: list[str] = []
-    measured = Measured.of(pipeline.still_segmenter(), entries, descriptors, unreadable.append)
+    measured = Measured.of(pc.still_segmenter(), entries, descriptors, unreadable.append)
     for detail in unreadable:
         complain(f"skipped {detail}")
     textured = sum(entry.textured for entry in entries) - sum(entry.textured for entry in measured.entries)
@@ -87,13 +87,13 @@ def train(
     **settings: Any,
 ) -> None:
     """Fit a lens model on four fifths of the subjects, and test it on the rest."""
-    pipeline = open_pipeline(**settings)
+    pc = open_pc(**settings)
     with needs_extra("evaluate"):
         from irispole_models.train.lens.fit import Method
     from irispole_models.data.lens_sets import check_trainable, load_lens_set
     from irispole_sim.evaluate.text import table
 
-    usual = Method("zernike", "logistic", "colony") if pipeline.profile.name == "paper" else Method()
+    usual = Method("zernike", "logistic", "colony") if pc.profile.name == "paper" else Method()
     method = Method(
         descriptor or usual.descriptor, classifier or usual.classifier, selection or usual.selection
     )
@@ -104,9 +104,9 @@ def train(
     entries = load_lens_set(dataset, seed)
     check_trainable(entries, dataset)
     new_file(out)
-    with _measured(pipeline, entries, [method.descriptor]) as measured:
+    with _measured(pc, entries, [method.descriptor]) as measured:
         check_trainable(list(measured.entries), dataset)
-        model = measured.fit(method, pipeline.profile.name, seed)
+        model = measured.fit(method, pc.profile.name, seed)
         figures = measured.test(model).figures()
         tested = "On held-out subjects: " + ", ".join(f"{name} {value}" for name, value in figures.items())
         out.write_text(replace(model, card=(*terms, tested)).to_json(), encoding="utf-8")
@@ -124,7 +124,7 @@ def train(
 @pipeline_options
 def evaluate(dataset: Path, everything: bool, seed: int, **settings: Any) -> None:
     """Run the lens paper's experiment and the default beside it; or test one model."""
-    pipeline = open_pipeline(**settings)
+    pc = open_pc(**settings)
     with needs_extra("evaluate"):
         from irispole_sim.evaluate.lenses import experiment
     from irispole.vision.lens.model import DESCRIPTORS
@@ -132,19 +132,19 @@ def evaluate(dataset: Path, everything: bool, seed: int, **settings: Any) -> Non
     from irispole_sim.evaluate.text import table
 
     entries = load_lens_set(dataset, seed)
-    if model := pipeline.lens_model():
+    if model := pc.lens_model():
         tested = [replace(entry, held_out=True) for entry in entries if everything or entry.held_out]
         if not tested:
             raise UsageError(f"{dataset} has too few subjects to hold any out; use --all")
-        with _measured(pipeline, tested, [model.descriptor]) as measured:
+        with _measured(pc, tested, [model.descriptor]) as measured:
             click.echo(
                 table("", {"all" if everything else "held-out subjects": measured.test(model).figures()})
             )
         return
     check_trainable(entries, dataset)
-    with _measured(pipeline, entries, DESCRIPTORS) as measured:
+    with _measured(pc, entries, DESCRIPTORS) as measured:
         check_trainable(list(measured.entries), dataset)
-        for title, rows in experiment(measured, pipeline.profile.name, seed):
+        for title, rows in experiment(measured, pc.profile.name, seed):
             click.echo(f"\n{title}\n\n{rows}")
 
 
@@ -172,7 +172,7 @@ def simulate(
     seed: int,
 ) -> None:
     """Make a DATASET by laying simulated lenses over eyes that have masks."""
-    from irispole.output.folder import claim
+    from irispole.results.folder import claim
     from irispole_models.data.eyes import load_eyes
     from irispole_sim.synth.lens_set import write_lens_set
 

@@ -20,11 +20,11 @@ from irispole.commands.common import (
     profile_option,
 )
 from irispole.core.errors import IrispoleError, UnreadableError, UsageError
-from irispole_sim.commands.common import Stills, images_argument, needs_extra, open_pipeline, seed_option
+from irispole_sim.commands.common import Stills, images_argument, needs_extra, open_pc, seed_option
 
 if TYPE_CHECKING:
     from irispole.core.bundle import Bundle
-    from irispole.recording.images import Encoding
+    from irispole.sources.images import Encoding
     from irispole_models.quant.integer import IntegerGraph
 
 _TASKS = ("detector", "segmenter")
@@ -192,11 +192,11 @@ def compile_model(name: str, out: Path, arch: Path, compiler: str, profile: str)
 @pipeline_options
 def explain(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings: Any) -> None:
     """Draw Grad-CAM pictures of what the detector looks at."""
-    bundle, stills = open_pipeline(**settings).bundle("detector"), Stills(inputs, encoding)
+    bundle, stills = open_pc(**settings).bundle("detector"), Stills(inputs, encoding)
     with needs_extra("train"):
         from irispole_models.train import floating, gradcam
-    from irispole.output.folder import claim
-    from irispole.recording.images import png
+    from irispole.results.folder import claim
+    from irispole.sources.images import png
     from irispole.vision.resample import thumbnail
 
     network = floating.float_network(bundle)
@@ -231,15 +231,15 @@ def export_dataset(
     recordings: tuple[Path, ...], out: Path, layout: str, limit: int, encoding: Encoding, **settings: Any
 ) -> None:
     """Turn recordings into model-labelled thumbnails, crops and masks, the most doubtful first."""
-    pipeline = open_pipeline(**settings)
-    from irispole.output.folder import claim
-    from irispole.recording.frames import Playback, Recording
+    pc = open_pc(**settings)
+    from irispole.results.folder import claim
+    from irispole.sources.recording import Playback, Recording
     from irispole_sim.export import export
 
     sources = [Recording(path, Playback(encoding=encoding)) for path in recordings]
     claim(out, "faces", "eyes")
     unreadable: list[str] = []
-    thumbnails, eyes = export(sources, pipeline, out, limit, layout == "coco", unreadable.append)
+    thumbnails, eyes = export(sources, pc, out, limit, layout == "coco", unreadable.append)
     click.echo(
         f"{counted(thumbnails, 'thumbnail')} in {out / 'faces'}, {counted(eyes, 'eye')} in {out / 'eyes'}"
     )

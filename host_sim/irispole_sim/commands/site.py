@@ -30,9 +30,9 @@ from irispole.core.errors import UsageError
 @click.option("--allow", multiple=True, type=click.Choice(["textured", "replayed"]), help="Accept these too.")
 def receive(site: Path, listen: str, post: str | None, most_age: float, allow: tuple[str, ...]) -> None:
     """Receive deliveries from poles. SITE holds matcher.key_secret, and each pole's key as poles/NAME.key."""
-    from irispole.daemons.service import exit_if_a_thread_fails, start_logging
-    from irispole_sim.site.handover import Policy
-    from irispole_sim.site.receiver import Receiver
+    from irispole.runtime.service import exit_if_a_thread_fails, start_logging
+    from irispole_site.handover import Policy
+    from irispole_site.receiver import Receiver
 
     start_logging()
     exit_if_a_thread_fails()
@@ -48,8 +48,8 @@ def receive(site: Path, listen: str, post: str | None, most_age: float, allow: t
 @click.argument("name")
 def revoke(site: Path, name: str) -> None:
     """Stop trusting a pole. A running receiver follows within a second."""
-    from irispole.output import keys
-    from irispole_sim.site.keyring import POLES, REVOKED
+    from irispole.protocol import keys
+    from irispole_site.keyring import POLES, REVOKED
 
     files = {path.stem: path for path in (site / POLES).glob(f"*{keys.PUBLIC}")}
     if name not in files:

@@ -15,10 +15,10 @@ from irispole.commands.common import (
     out_option,
     pipeline_options,
 )
-from irispole_sim.commands.common import Stills, images_argument, open_pipeline
+from irispole_sim.commands.common import Stills, images_argument, open_pc
 
 if TYPE_CHECKING:
-    from irispole.recording.images import Encoding
+    from irispole.sources.images import Encoding
 
 
 @click.command()
@@ -28,14 +28,14 @@ if TYPE_CHECKING:
 @pipeline_options
 def detect(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings: Any) -> None:
     """Find the eyes in still images."""
-    pipeline, stills = open_pipeline(**settings), Stills(inputs, encoding)
-    from irispole.output.folder import RESULTS, ResultsFolder
-    from irispole_sim.stills import find_eyes
+    pc, stills = open_pc(**settings), Stills(inputs, encoding)
+    from irispole.results.folder import RESULTS, ResultsFolder
+    from irispole.vision.stills import find_eyes
 
-    engine, total = pipeline.engine("detector"), 0
-    folder = ResultsFolder(out, pipeline.config.output)
+    engine, total = pc.engine("detector"), 0
+    folder = ResultsFolder(out, pc.config.output)
     for path, image in stills:
-        found = [] if image is None else find_eyes(engine, image, pipeline.config.detect)
+        found = [] if image is None else find_eyes(engine, image, pc.config.detect)
         eyes = [{"eye_box": eye.eye_box, "iris_box": eye.iris_box, "score": eye.score} for eye in found]
         reason = "unreadable" if image is None else None
         folder.append(RESULTS, {"source": str(path.absolute()), "eyes": eyes, "reason": reason})
@@ -51,13 +51,13 @@ def detect(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings: 
 @pipeline_options
 def segment(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings: Any) -> None:
     """Segment and unroll close-up images of eyes."""
-    pipeline, stills = open_pipeline(**settings), Stills(inputs, encoding)
+    pc, stills = open_pc(**settings), Stills(inputs, encoding)
     from irispole.core.values import LensVerdict
-    from irispole.output.folder import RESULTS, ResultsFolder
-    from irispole_sim.stills import mask_of
+    from irispole.results.folder import RESULTS, ResultsFolder
+    from irispole.vision.stills import mask_of
 
-    segmenter, lens_model, reasons = pipeline.still_segmenter(), pipeline.lens_model(), Counter[str]()
-    folder = ResultsFolder(out, pipeline.config.output)
+    segmenter, lens_model, reasons = pc.still_segmenter(), pc.lens_model(), Counter[str]()
+    folder = ResultsFolder(out, pc.config.output)
     for path, image in stills:
         analysis = None if image is None else segmenter.analyse(image)
         fields: dict[str, Any] = {"source": str(path.absolute())}
@@ -65,7 +65,7 @@ def segment(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings:
             fields["reason"] = "unreadable" if image is None else "no_iris"
         else:
             fields["reason"] = analysis.rejected
-            fields["focus"] = pipeline.profile.stages.judge(analysis.crop, pipeline.config.filter)[0]
+            fields["focus"] = pc.profile.stages.judge(analysis.crop, pc.config.filter)[0]
         lens = LensVerdict.of(lens_model.logit(analysis) if lens_model and analysis else None)
         reasons["with a textured lens"] += lens.verdict == "textured"
         folder.add(

@@ -12,7 +12,7 @@ from irispole.commands.common import (
     out_option,
 )
 from irispole.core.errors import UsageError
-from irispole_sim.commands.common import SPLIT, open_pipeline, seed_option
+from irispole_sim.commands.common import SPLIT, open_pc, seed_option
 
 
 @click.command()
@@ -54,8 +54,8 @@ def synth(
     stills: bool,
 ) -> None:
     """Render a walk-by, with its ground truth."""
-    pipeline = open_pipeline()
-    from irispole.output.folder import claim
+    pc = open_pc()
+    from irispole.results.folder import claim
     from irispole_models.data.lenses import CLEAR, FAMILIES
     from irispole_sim.synth.cast import Cast
     from irispole_sim.synth.stills import write_stills
@@ -67,7 +67,7 @@ def synth(
         raise UsageError(f"--lenses: {min(unknown)!r} is not one of {', '.join(known)}")
     if stills and (faces or eyes):
         raise UsageError("--stills draws its own faces and eyes; leave out --faces and --eyes")
-    cast = Cast.of(faces, eyes, split, pipeline)
+    cast = Cast.of(faces, eyes, split, pc)
     claim(out, "*")
     if stills:
         write_stills(out, people, seed)

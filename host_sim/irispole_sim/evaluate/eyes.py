@@ -9,13 +9,13 @@ import numpy as np
 from tqdm import tqdm
 
 from irispole.core.geometry import Gray, Ints
-from irispole.recording.images import read_image
+from irispole.sources.images import read_image
 from irispole.vision.stages import Analysis
+from irispole.vision.stills import StillSegmenter, mask_of
 from irispole_models.data.eyes import EyeEntry, read_labelled
 from irispole_sim.evaluate.recognition import Trials
 from irispole_sim.evaluate.text import percent
 from irispole_sim.site.matcher import Coder
-from irispole_sim.stills import StillSegmenter, mask_of
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from irispole.core.config import DetectSettings
 from irispole.core.geometry import Box, Floats, Gray, Placement
 from irispole.core.interfaces import THUMBNAIL_PX, Engine
 from irispole.vision.detect import detect, pair
+from irispole.vision.stills import find_eyes
 from irispole_models.data import camera, infrared
 from irispole_models.data.faces import Face
 from irispole_sim.evaluate.text import percent
-from irispole_sim.stills import find_eyes
 
 _FRAME = Box(0, 0, THUMBNAIL_PX - 1, THUMBNAIL_PX - 1)
 HARD, RULE = "Dim, soft, noisy and shifted", "Iris inside eye"

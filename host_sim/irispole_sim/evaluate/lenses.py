@@ -12,12 +12,12 @@ from tqdm import tqdm
 
 from irispole.core.errors import UnreadableError
 from irispole.core.geometry import Floats, Ints
-from irispole.recording.images import read_image
+from irispole.sources.images import read_image
 from irispole.vision.lens.model import DESCRIPTORS, LensModel
+from irispole.vision.stills import StillSegmenter
 from irispole_models.data.lens_sets import TRANSPARENT, LensEntry
 from irispole_models.train.lens.fit import Examples, Method, fit
 from irispole_sim.evaluate.text import table
-from irispole_sim.stills import StillSegmenter
 
 _PAPER_METHODS = [Method(d, c) for c in ("svm", "logistic") for d in ("run-length", "zernike")]
 _RESAMPLES = 1000

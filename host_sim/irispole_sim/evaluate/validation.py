@@ -7,15 +7,15 @@ from pathlib import Path
 
 from irispole.core.bundle import Bundle
 from irispole.core.config import load_config
-from irispole.profiles import PROFILES
+from irispole.wiring.profiles import PROFILES
 from irispole_models.data.eyes import load_eyes
 from irispole_models.data.faces import is_face_dataset, load_faces
+from irispole_models.engine import OnnxEngine
 from irispole_models.train.examples import title
-from irispole_sim.engine import OnnxEngine
 from irispole_sim.evaluate.eyes import mean_dice, run_eyes
 from irispole_sim.evaluate.faces import HARD, run_faces
 from irispole_sim.evaluate.text import percent
-from irispole_sim.pipeline import Pipeline
+from irispole_sim.pc import Pc
 
 _VARIANTS = 200
 
@@ -23,16 +23,16 @@ _VARIANTS = 200
 def validation_figures(bundle: Bundle, datasets: Sequence[Path]) -> dict[str, str]:
     """Of the INT8 network, on each dataset of its own kind that has a validation split."""
     profile, engine = PROFILES[bundle.profile], OnnxEngine.from_bundle(bundle)
-    pipeline, figures = Pipeline(profile, load_config(profile.defaults)), {}
+    pc, figures = Pc(profile, load_config(profile.defaults)), {}
     for path in datasets:
         if bundle.task == "detector" and is_face_dataset(path):
             pictures = [entry.read() for entry in load_faces(path) if entry.split == "val"]
-            tally = run_faces(engine, pictures, pipeline.config.detect, _VARIANTS)[0][HARD]
+            tally = run_faces(engine, pictures, pc.config.detect, _VARIANTS)[0][HARD]
             if tally.wanted:
                 figures[f"{title(path)}, recall when {HARD.lower()}"] = percent(tally.found, tally.wanted)
         elif bundle.task == "segmenter" and not is_face_dataset(path):
             entries = [entry for entry in load_eyes(path) if entry.split == "val"]
             if entries:
-                segmenter = pipeline.still_segmenter(engine)
+                segmenter = pc.still_segmenter(engine)
                 figures[f"{title(path)}, Dice"] = f"{mean_dice(run_eyes(segmenter, entries)):.4f}"
     return figures

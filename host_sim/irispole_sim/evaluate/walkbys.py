@@ -17,7 +17,7 @@ from tqdm import trange
 from irispole.core.errors import IrispoleError
 from irispole.core.geometry import Box, Ints
 from irispole.core.values import UNKNOWN
-from irispole.output.folder import FRAMES, PASSAGES, RESULTS, read_lines
+from irispole.results.folder import FRAMES, PASSAGES, RESULTS, read_lines
 from irispole_sim.evaluate.eyes import Outcome
 from irispole_sim.evaluate.text import percent
 from irispole_sim.site.gallery import read_pattern

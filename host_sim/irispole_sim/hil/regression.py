@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from irispole.core.errors import IrispoleError
 from irispole_sim.hil import digests, timing
-from irispole_sim.hil.comparison import DECISION, MEASURE, NETWORK, compare
+from irispole_sim.hil.differences import DECISION, MEASURE, NETWORK, compare
 from irispole_sim.hil.lab import Pole
 from irispole_sim.hil.results import Results
 from irispole_sim.hil.suite import Suite

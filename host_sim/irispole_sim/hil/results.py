@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from irispole.core.errors import UsageError
-from irispole.output.folder import FORMAT_VERSION, FRAMES, PASSAGES, RESULTS, SUMMARY, read_lines
+from irispole.results.folder import FORMAT_VERSION, FRAMES, PASSAGES, RESULTS, SUMMARY, read_lines
 
 Line = dict[str, Any]
 

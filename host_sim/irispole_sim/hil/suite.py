@@ -17,8 +17,8 @@ from irispole.core.bundle import SUFFIX
 from irispole.core.config import SIMULATED_LENS, Config, load_config
 from irispole.core.errors import IrispoleError, UsageError
 from irispole.core.text import read_text
-from irispole.profiles import DEFAULT
-from irispole.recording.compact import is_compact
+from irispole.sources.compact import is_compact
+from irispole.wiring.profiles import DEFAULT
 from irispole_sim.hil import digests
 
 SETTINGS = "irispole.yaml"

@@ -19,12 +19,12 @@ import yaml
 from labgrid.util import get_free_port
 
 from irispole.core.errors import IrispoleError
-from irispole.output import keys
+from irispole.protocol import keys
 from irispole_sim.hil import on_pole
 from irispole_sim.hil.lab import Pole
 from irispole_sim.hil.results import Results
 from irispole_sim.hil.suite import SETTINGS, SIMULATOR, Suite
-from irispole_sim.site.keyring import POLES
+from irispole_site.keyring import POLES
 
 EXACT, PACED, STRESSED, GRABBER = "exact", "paced", "stressed", "grabber"
 _START_S = 60

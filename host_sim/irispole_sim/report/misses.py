@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from irispole.core.geometry import Box, Circle
-from irispole.output.folder import FRAMES, RESULTS, read_lines
+from irispole.results.folder import FRAMES, RESULTS, read_lines
 from irispole_sim.synth.truth import TRUTH, eye_at, usable
 
 

@@ -10,8 +10,8 @@ import cv2
 
 from irispole.core.geometry import Circle, Gray, Placement
 from irispole.operate.page import data_uri
-from irispole.output.folder import THUMBNAILS
-from irispole.recording.images import jpeg, read_image
+from irispole.results.folder import THUMBNAILS
+from irispole.sources.images import jpeg, read_image
 
 _CROP_WIDTH_PX = 320
 _UNUSABLE_BGR = 50, 50, 150

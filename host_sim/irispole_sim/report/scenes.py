@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from irispole.output.folder import FRAMES, PASSAGES, RESULTS, read_lines
+from irispole.results.folder import FRAMES, PASSAGES, RESULTS, read_lines
 from irispole_sim.report.misses import Miss
 
 Line = dict[str, Any]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from irispole.output.folder import FRAMES, PASSAGES, read_lines
+from irispole.results.folder import FRAMES, PASSAGES, read_lines
 
 _STAGES = {
     "detectd, for each frame": ("detect", "filter", "track", "send"),

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from irispole.core.errors import UsageError
 from irispole.core.values import PATTERN_SHAPE, Pattern
-from irispole.output.folder import RESULTS, read_lines
-from irispole.recording.images import read_image
+from irispole.results.folder import RESULTS, read_lines
+from irispole.sources.images import read_image
 
 _SUFFIX = "_pattern.png"
 

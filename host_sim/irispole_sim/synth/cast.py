@@ -12,14 +12,14 @@ from numpy.random import Generator
 
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Circle, Gray
-from irispole.recording.images import image_files, read_image
+from irispole.sources.images import image_files, read_image
 from irispole.vision.crop import NOMINAL_RADIUS_PX
+from irispole.vision.stills import find_eyes, mask_of
 from irispole_models.data import lenses
 from irispole_models.data.camera import pick
 from irispole_models.data.eyes import EyeEntry, load_eyes
 from irispole_models.data.faces import Face, is_face_dataset, load_faces
-from irispole_sim.pipeline import Pipeline
-from irispole_sim.stills import find_eyes, mask_of
+from irispole_sim.pc import Pc
 from irispole_sim.synth.drawn_eye import draw_eye, draw_texture
 from irispole_sim.synth.drawn_face import draw_face
 
@@ -48,10 +48,10 @@ class Cast:
     eyes: Callable[[Generator], Eyes]
 
     @classmethod
-    def of(cls, faces: Path | None, eyes: Path | None, split: str | None, pipeline: Pipeline) -> Cast:
+    def of(cls, faces: Path | None, eyes: Path | None, split: str | None, pc: Pc) -> Cast:
         return cls(
-            _real_faces(faces, split, pipeline) if faces else lambda rng: draw_face(rng, SKIN_LEVEL),
-            _real_eyes(eyes, split, pipeline) if eyes else lambda rng: (_drawn_eye(rng), _drawn_eye(rng)),
+            _real_faces(faces, split, pc) if faces else lambda rng: draw_face(rng, SKIN_LEVEL),
+            _real_eyes(eyes, split, pc) if eyes else lambda rng: (_drawn_eye(rng), _drawn_eye(rng)),
         )
 
 
@@ -60,7 +60,7 @@ def _drawn_eye(rng: Generator) -> CloseUp:
     return CloseUp(eye.image, eye.iris_circle, eye.pupil_circle, eye.mask, "drawn")
 
 
-def _real_faces(path: Path, split: str | None, pipeline: Pipeline) -> Callable[[Generator], Face]:
+def _real_faces(path: Path, split: str | None, pc: Pc) -> Callable[[Generator], Face]:
     """From a dataset with boxes, or a plain folder in which the detector finds the eyes."""
     labelled = load_faces(path) if is_face_dataset(path) else None
     entries = [entry for entry in labelled or [] if entry.labels and split in (None, entry.split)]
@@ -74,7 +74,7 @@ def _real_faces(path: Path, split: str | None, pipeline: Pipeline) -> Callable[[
                 face = pick(rng, entries).read()
             else:
                 image = read_image(pick(rng, files))
-                found = find_eyes(pipeline.engine("detector"), image, pipeline.config.detect)
+                found = find_eyes(pc.engine("detector"), image, pc.config.detect)
                 face = Face(image, (), tuple(eye.iris_box for eye in found if eye.iris_box))
             if len(face.irises) == 2:
                 return face
@@ -83,14 +83,14 @@ def _real_faces(path: Path, split: str | None, pipeline: Pipeline) -> Callable[[
     return choose
 
 
-def _real_eyes(path: Path, split: str | None, pipeline: Pipeline) -> Callable[[Generator], Eyes]:
+def _real_eyes(path: Path, split: str | None, pc: Pc) -> Callable[[Generator], Eyes]:
     subjects: defaultdict[str, list[EyeEntry]] = defaultdict(list)
     for entry in load_eyes(path):
         if split in (None, entry.split):
             subjects[entry.subject].append(entry)
     if not subjects:
         raise UsageError(f"{path} holds no eyes in the {split} split")
-    people, segmenter = list(subjects.values()), pipeline.still_segmenter()
+    people, segmenter = list(subjects.values()), pc.still_segmenter()
 
     def close_up(rng: Generator, person: list[EyeEntry], side: str) -> CloseUp:
         entries = [entry for entry in person if entry.eye == side] or person

@@ -15,7 +15,7 @@ from irispole.core.config import FilterSettings
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Gray, Placement
 from irispole.core.values import Crop
-from irispole.recording.images import png
+from irispole.sources.images import png
 from irispole.vision.crop import NOMINAL_RADIUS_PX
 from irispole.vision.focus import focus
 from irispole_models.data import camera, lenses

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from irispole.core.geometry import Floats, Gray, Placement
 from irispole.core.values import LEFT, RIGHT
-from irispole.recording.frames import SENSOR_FPS
+from irispole.sources.recording import SENSOR_FPS
 from irispole_models.data import camera, lenses
 from irispole_sim.synth import optics
 from irispole_sim.synth.cast import Cast

@@ -13,7 +13,7 @@ import numpy as np
 
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Circle, Gray
-from irispole.recording.images import image_files, png, read_image
+from irispole.sources.images import image_files, png, read_image
 from irispole_models.data.splits import split_named, split_of
 from irispole_models.data.tables import path_in, read_table
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from irispole.core.geometry import Box
-from irispole.recording.images import png
+from irispole.sources.images import png
 from irispole.vision.detect import CLASSES, EYE, IRIS
 from irispole_models.data.faces import Face
 from irispole_models.data.splits import split_of

@@ -10,7 +10,7 @@ from pathlib import Path
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Box, Gray
 from irispole.core.text import read_text, read_yaml
-from irispole.recording.images import image_files, read_image
+from irispole.sources.images import image_files, read_image
 from irispole.vision.detect import CLASSES, EYE, IRIS
 from irispole_models.data.splits import is_split, split_named, split_of
 

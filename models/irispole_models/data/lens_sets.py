@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from irispole.core.errors import UsageError
-from irispole.recording.images import image_files
+from irispole.sources.images import image_files
 from irispole_models.data.eyes import subject_named
 from irispole_models.data.splits import split_named
 from irispole_models.data.tables import path_in, read_table

@@ -14,8 +14,8 @@ from irispole.operate.monitor.advice import NO_FRAMES, advise
 from irispole.operate.monitor.watch import Look, Visit, Watch
 from irispole.operate.page import data_uri, eye_name, sketch
 from irispole.operate.status import gather
-from irispole.recording import compact
-from irispole.recording.images import jpeg
+from irispole.sources import compact
+from irispole.sources.images import jpeg
 from irispole.vision.resample import box_filter
 
 _SILENCE_S = 2.0

@@ -10,7 +10,7 @@ from functools import cached_property
 from irispole.core.geometry import Gray
 from irispole.core.values import LEFT, RIGHT, Crop, Rejected
 from irispole.operate.monitor.light import Light, measure_light
-from irispole.recording.compact import CompactFrame, Record
+from irispole.sources.compact import CompactFrame, RecordedFrame
 from irispole.vision.crop import cut_iris
 from irispole.vision.detect import Candidate
 
@@ -90,7 +90,7 @@ class Watch:
         self._figure: Visit | None = None
         self._figure_level, self._figure_eyes = 0.0, 0
 
-    def show(self, record: Record, now_s: float) -> None:
+    def show(self, record: RecordedFrame, now_s: float) -> None:
         if not isinstance(frame := record.frame, CompactFrame):
             return
         looks = [look for found in record.candidates if (look := Look.at(frame, found, now_s))]

@@ -1,0 +1,1 @@
+"""Getting eyes to the site: sealed, spooled and carried."""

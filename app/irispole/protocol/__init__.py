@@ -1,0 +1,1 @@
+"""Messages and keys, shared by the pole and the site."""

@@ -1,1 +1,0 @@
-"""Frame sources that read files."""

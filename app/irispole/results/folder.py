@@ -1,0 +1,136 @@
+"""A results folder: JSON lines that are whole at every moment, and the images that they name."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from irispole.core.config import OutputSettings
+from irispole.core.errors import UsageError
+from irispole.core.geometry import Gray
+from irispole.core.interfaces import Frame, LostFrame
+from irispole.core.values import LensVerdict, Sighting
+from irispole.results.fields import describe, plain
+from irispole.sources.images import jpeg, png
+from irispole.vision.detect import Candidate
+from irispole.vision.passages import Selection
+from irispole.vision.stages import Analysis
+
+FORMAT_VERSION = 1
+RESULTS, FRAMES, PASSAGES, SUMMARY, REPORT = (
+    "results.jsonl",
+    "frames.jsonl",
+    "passages.jsonl",
+    "summary.json",
+    "report.html",
+)
+THUMBNAILS = "thumbnails.mjpeg"  # JPEGs end to end; a line of FRAMES gives its own offset and length
+_IMAGES = "eyes"
+
+
+def claim(folder: Path, *outputs: str) -> None:
+    """Makes the folder, for its owner alone since it will hold biometric data.
+
+    It is refused if anything in it matches one of the `outputs` patterns.
+    """
+    if taken := next((path for pattern in outputs for path in folder.glob(pattern)), None):
+        raise UsageError(
+            f"{taken} already exists, and is never overwritten; remove {folder} or choose another --out"
+        )
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from None
+
+
+def read_lines(path: Path) -> Iterator[dict[str, Any]]:
+    """A last line that a full disk cut short is left out."""
+    with path.open("rb") as file:
+        yield from (json.loads(line) for line in file if line.endswith(b"\n"))
+
+
+class ResultsFolder:
+    """detectd's frame log and segmentd's sink. Each file has one writer."""
+
+    def __init__(self, path: Path, settings: OutputSettings) -> None:
+        self.path, self._settings, self._eyes = path, settings, 0
+        claim(path, RESULTS, FRAMES, PASSAGES, SUMMARY, REPORT, THUMBNAILS, _IMAGES)
+        try:
+            (path / RESULTS).touch(0o600, exist_ok=False)
+        except OSError as error:
+            raise UsageError(f"cannot write in {path}: {error.strerror}") from None
+
+    def touch(self, *names: str) -> None:
+        for name in names:
+            (self.path / name).touch(0o600)
+
+    def append(self, name: str, fields: Mapping[str, Any]) -> None:
+        line = json.dumps({"format_version": FORMAT_VERSION, **plain(fields)}) + "\n"
+        with (self.path / name).open("ab") as file:
+            file.write(line.encode())
+
+    def write_summary(self, summary: Mapping[str, Any]) -> None:
+        (self.path / SUMMARY).write_text(
+            json.dumps({"format_version": FORMAT_VERSION, **summary}, indent=2) + "\n"
+        )
+
+    def frame(self, source: str, frame: Frame, candidates: list[Candidate]) -> None:
+        with (self.path / THUMBNAILS).open("ab") as file:
+            place = file.tell(), file.write(jpeg(frame.thumbnail))
+        self._frame(source, frame, None, candidates, shape=frame.shape, thumbnail=place)
+
+    def lost(self, source: str, frame: LostFrame) -> None:
+        self._frame(source, frame, frame.reason, [], detail=frame.detail)
+
+    def _frame(
+        self, source: str, frame: Frame | LostFrame, lost: str | None, found: list[Candidate], **more: Any
+    ) -> None:
+        fields = {"source": source, "frame": frame.index, "time_s": frame.time_s, "lost": lost, **more}
+        self.append(FRAMES, fields | {"candidates": [vars(candidate) for candidate in found]})
+
+    def eye(self, sighting: Sighting, analysis: Analysis, lens: LensVerdict) -> None:
+        fields = {name: value for name, value in vars(sighting).items() if name != "captured_s"}
+        self.add(fields, analysis, lens, crop_mask=analysis.segmentation.mask(analysis.crop.pixels.shape))
+
+    def add(
+        self, fields: Mapping[str, Any], analysis: Analysis | None, lens: LensVerdict, **images: Gray | None
+    ) -> None:
+        """A line of results. Its images are written first, so that no line names a missing file."""
+        line: dict[str, Any] = {**fields, "status": "rejected", "iris": None, "pupil": None, "quality": None}
+        images |= {"pattern": None, "pattern_mask": None, "crop": None}
+        if analysis:
+            measures, pictures = describe(
+                analysis, (k for k, wanted in attrs.asdict(self._settings).items() if wanted)
+            )
+            status = "ok" if analysis.pattern else "rejected"
+            line |= measures | {
+                "status": status,
+                "reason": analysis.rejected,
+                "crop_placement": asdict(analysis.crop.placement),
+            }
+            images |= {**pictures, "crop": analysis.crop.pixels}
+        line["lens"] = vars(lens)
+        self.append(RESULTS, line | {kind: self._save(kind, pixels) for kind, pixels in images.items()})
+        self._eyes += 1
+
+    def deliver(self, selection: Selection) -> None:
+        first = selection.best[0][0]
+        fields = {"source": first.source, "passage": first.passage, "side": first.side}
+        frames = [sighting.frame for sighting, _ in selection.best]
+        self.append(
+            PASSAGES,
+            fields | {"patterns": selection.patterns, "best_frames": frames, "lens": vars(selection.lens)},
+        )
+
+    def _save(self, kind: str, pixels: Gray | None) -> str | None:
+        if pixels is None:
+            return None
+        name = f"{_IMAGES}/{self._eyes:06}_{kind}.png"
+        (self.path / _IMAGES).mkdir(0o700, exist_ok=True)
+        (self.path / name).write_bytes(png(pixels))
+        return name

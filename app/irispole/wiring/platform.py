@@ -1,0 +1,79 @@
+"""Where the pipeline runs. This is the pole; the PC overrides the seams, and no stage asks which."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from irispole.core.bundle import SUFFIX, Bundle
+from irispole.core.config import SIMULATED_LENS, Config
+from irispole.core.errors import UsageError
+from irispole.core.interfaces import Engine, FrameSource
+from irispole.core.text import read_text
+from irispole.vision.lens.model import LensModel
+from irispole.wiring.profiles import DEFAULT, Profile
+
+DPU_CORES = {"detector": 0, "segmenter": 1}
+
+
+@dataclass(frozen=True)
+class Platform:
+    profile: Profile
+    config: Config
+
+    config_file: ClassVar[Path | None] = Path("/data/irispole/irispole.yaml")  # read if it exists
+    model_folder: ClassVar[Path] = Path("/usr/share/irispole/models")
+
+    @property
+    def focus_limit(self) -> float | None:
+        """The focus that an eye needs, where one number decides."""
+        settings = self.config.filter
+        return settings.least_focus if settings.enabled and self.profile.name == DEFAULT.name else None
+
+    def shipped(self, task: str) -> Path:
+        return self.model_folder / f"{task}{SUFFIX}"
+
+    def open_engine(self, bundle: Bundle) -> Engine:
+        from irispole.hardware.dpu import DpuEngine
+
+        return DpuEngine(bundle, DPU_CORES[bundle.task])
+
+    def open_camera(self) -> FrameSource:
+        from irispole.hardware.grabber import Grabber
+
+        return Grabber.open(self.config.sensor)
+
+    def hardware_checks(self) -> dict[str, Callable[[], object]]:
+        """By name. Each raises an error that says what to fix, and disturbs no running daemon."""
+        from irispole.hardware.devices import Uio
+        from irispole.hardware.dpu import check_model
+
+        return {
+            "bitstream": lambda: Uio.open().close(),
+            "DPU 0 and the detector": lambda: check_model(self.bundle("detector"), DPU_CORES["detector"]),
+            "DPU 1 and the segmenter": lambda: check_model(self.bundle("segmenter"), DPU_CORES["segmenter"]),
+        }
+
+    def write_report(self, folder: Path, summary: Mapping[str, Any]) -> Path | None:
+        """The pole writes none."""
+        return None
+
+    def bundle(self, task: str) -> Bundle:
+        path = Path(getattr(self.config.models, task) or self.shipped(task))
+        return Bundle.read_for(path, task, self.profile.name)
+
+    def engine(self, task: str) -> Engine:
+        return self.open_engine(self.bundle(task))
+
+    def lens_model(self) -> LensModel | None:
+        """None unless one is named: a model that has seen only simulated lenses must not vouch for anyone."""
+        name, profile = self.config.models.lens, self.profile.name
+        if not name:
+            return None
+        path = self.model_folder / f"lens-{profile}.json" if name == SIMULATED_LENS else Path(name)
+        model = LensModel.from_json(read_text(path), str(path))
+        if model.profile != profile:
+            raise UsageError(f"{path} is a lens model for the {model.profile} profile, not {profile}")
+        return model

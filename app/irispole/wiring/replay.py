@@ -1,0 +1,172 @@
+"""Supervises both daemons through a set of recordings."""
+
+from __future__ import annotations
+
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import wait
+from multiprocessing.synchronize import Event
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from irispole.core import clock
+from irispole.core.config import Config
+from irispole.core.interfaces import Engine
+from irispole.daemons.detectd import Detectd
+from irispole.daemons.segmentd import Segmentd, Sink
+from irispole.delivery.courier import Route
+from irispole.results.folder import FRAMES, PASSAGES, THUMBNAILS, ResultsFolder
+from irispole.runtime.health import Health
+from irispole.runtime.link import POLL_S, Receiver, Sender, address_in
+from irispole.runtime.messages import End
+from irispole.runtime.outbox import Outbox
+from irispole.runtime.process import CONTEXT, GRACE_S, STOP_SIGNALS, Daemon
+from irispole.runtime.ring import Ring
+from irispole.runtime.tap import Tap
+from irispole.sources.recording import Recording
+from irispole.vision.lens.model import LensModel
+from irispole.wiring.profiles import Profile
+
+tqdm.monitor_interval = 0  # its thread must not exist when a daemon is forked
+
+
+_DELIVERY_PATIENCE_S = 8
+
+
+@dataclass(frozen=True)
+class Replay:
+    recordings: Sequence[Recording]
+    folder: ResultsFolder
+    profile: Profile
+    config: Config
+    # Each daemon opens its own engine, in its own process.
+    open_detector: Callable[[], Engine]
+    open_segmenter: Callable[[], Engine]
+    lossless: bool
+    lens_model: LensModel | None = None
+    route: Route | None = None  # to deliver as well
+
+    def run(self) -> dict[str, Any]:
+        """Writes and returns the summary. If the run did not finish, its `error` says why."""
+        daemons: list[Daemon] = []
+        self.folder.touch(FRAMES, PASSAGES, THUMBNAILS)
+        # The sockets' folder is closed to other users.
+        with _caught_signals() as caught, tempfile.TemporaryDirectory(prefix="irispole-") as private:
+            ready, tidy = CONTEXT.Event(), partial(shutil.rmtree, private, ignore_errors=True)
+            try:
+                signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # until each child has its handlers
+                for name, main in (("detectd", self._detectd), ("segmentd", self._segmentd)):
+                    daemons.append(Daemon(name, partial(main, Path(private), ready), tidy))
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+                error = self._watch(daemons, caught)
+            finally:
+                _stop(daemons)
+            summary = self._summary(daemons[0].health, daemons[1].health) | {"error": error}
+            self.folder.write_summary(summary)
+        return summary
+
+    def _detectd(self, sockets: Path, ready: Event, health: Health, stop: threading.Event) -> None:
+        engine, stages = self.open_detector(), self.profile.stages
+        while not ready.wait(POLL_S):
+            if stop.is_set():
+                return
+        sender = Sender(address_in(sockets), self.lossless, stop)
+        detectd = Detectd(
+            self.config, stages, engine, sender, self.folder, health, stop, Tap(sockets, stages)
+        )
+        health.set_level("start_s", clock.now_s())
+        for recording in self.recordings:
+            if not stop.is_set():
+                detectd.stream(str(recording.path.absolute()), recording)
+        sender.send(End(""))
+        sender.close(drain=not stop.is_set())
+
+    def _segmentd(self, sockets: Path, ready: Event, health: Health, stop: threading.Event) -> None:
+        engine, ring = self.open_segmenter(), Ring(self.config.ring.slots)
+        outbox = self.route and Outbox(self.route, self.config.delivery, self.folder.path, health)
+        sinks: list[Sink] = [outbox, self.folder] if outbox else [self.folder]
+        with closing(Receiver(address_in(sockets), ring, self.lossless, health)):
+            ready.set()
+            Segmentd(
+                self.config, self.profile.stages, engine, self.lens_model, ring, sinks, health, stop
+            ).run()
+            health.set_level("end_s", clock.now_s())
+        if outbox:
+            outbox.close(0 if stop.is_set() else _DELIVERY_PATIENCE_S)
+
+    def _watch(self, daemons: list[Daemon], caught: list[int]) -> str | None:
+        total = sum(recording.length for recording in self.recordings)
+        with tqdm(total=total or None, unit="frame", delay=1, leave=False, disable=None) as progress:
+            while running := [daemon for daemon in daemons if daemon.running]:
+                wait([daemon.reports for daemon in running], POLL_S)
+                if caught:
+                    return f"interrupted by {signal.Signals(caught[0]).name}"
+                for daemon in running:
+                    daemon.read_reports()
+                    if daemon.failure:
+                        return daemon.failure
+                progress.update(sum(daemons[0].health.get("frames", {}).values()) - progress.n)
+        return None
+
+    def _summary(self, detectd: dict[str, Any], segmentd: dict[str, Any]) -> dict[str, Any]:
+        frames, candidates = Counter[str](detectd.get("frames")), Counter[str](detectd.get("candidates"))
+        eyes = Counter[str](segmentd.get("eyes"))
+        sent = candidates.pop("sent", 0)
+        eyes["unfinished"] = sent - eyes.total()  # still queued when the run was cut short
+        patterns = eyes.pop("ok", 0)
+        levels, now_s = detectd.get("levels", {}) | segmentd.get("levels", {}), clock.now_s()
+        seconds = levels.get("end_s", now_s) - levels.get("start_s", now_s)
+        return {
+            "profile": self.profile.name,
+            "recordings": [str(recording.path.absolute()) for recording in self.recordings],
+            "frames": frames.total(),
+            "frames_dropped": frames["dropped"],
+            "frames_unreadable": frames["unreadable"],
+            "frames_lost": {reason: count for reason, count in frames.items() if reason != "processed"},
+            "fps": round(frames["processed"] / seconds, 2) if seconds > 0 else 0.0,
+            "candidates": sent + candidates.total(),
+            "eyes_sent": sent,
+            "patterns": patterns,
+            "undelivered": levels.get("spool_depth", 0) + sum(segmentd.get("deliveries_lost", {}).values()),
+            "deliveries": segmentd.get("deliveries", {}),
+            "rejections": dict((candidates + eyes).most_common()),
+            "stages": detectd.get("stages", {}) | segmentd.get("stages", {}),
+        }
+
+
+@contextmanager
+def _caught_signals() -> Iterator[list[int]]:
+    """Notes requests to stop instead of raising, so that a second Ctrl-C cannot cut the tidying short."""
+    caught: list[int] = []
+    earlier = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in STOP_SIGNALS
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN  # as nohup leaves it
+    }
+    try:
+        yield caught
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _stop(daemons: list[Daemon]) -> None:
+    for daemon in daemons:
+        daemon.ask_to_stop()
+    deadline_s = time.monotonic() + GRACE_S
+    while (running := [d.reports for d in daemons if d.running]) and time.monotonic() < deadline_s:
+        wait(running, POLL_S)
+        for daemon in daemons:
+            daemon.read_reports()
+    for daemon in daemons:
+        daemon.kill()

@@ -1,0 +1,47 @@
+"""The PC as a platform: onnxruntime, the shipped models, and no camera."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from irispole.core.bundle import Bundle
+from irispole.core.config import Config
+from irispole.core.errors import UsageError
+from irispole.core.interfaces import Engine, FrameSource
+from irispole.vision.stills import IrisFinder, StillSegmenter
+from irispole.wiring.platform import Platform
+from irispole.wiring.profiles import DEFAULT
+from irispole_models import catalogue
+from irispole_models.engine import OnnxEngine
+
+
+class Pc(Platform):
+    config_file = None
+    model_folder = catalogue.FOLDER
+
+    def shipped(self, task: str) -> Path:
+        return catalogue.shipped(task, self.profile.name)
+
+    def open_engine(self, bundle: Bundle) -> Engine:
+        return OnnxEngine.from_bundle(bundle)
+
+    def open_camera(self) -> FrameSource:
+        raise UsageError("a PC has no camera; 'irispole replay' runs both daemons on a recording")
+
+    def hardware_checks(self) -> dict[str, Callable[[], object]]:
+        return {task: partial(self.engine, task) for task in ("detector", "segmenter")}
+
+    def write_report(self, folder: Path, summary: Mapping[str, Any]) -> Path:
+        from irispole_sim.report.report import write_report
+
+        return write_report(folder, summary, self.focus_limit)
+
+    def still_segmenter(self, engine: Engine | None = None) -> StillSegmenter:
+        """The paper has no way to frame a close-up, so its profile borrows the default's."""
+        framing = self if self.profile is DEFAULT else Pc(DEFAULT, Config())
+        finder = IrisFinder(framing.engine("detector"), framing.engine("segmenter"))
+        engine = engine or (finder.segmenter if framing is self else self.engine("segmenter"))
+        return StillSegmenter(finder, self.profile.stages, engine, self.config)

@@ -1,0 +1,1 @@
+"""What a site runs behind its poles."""
