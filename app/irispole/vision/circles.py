@@ -1,4 +1,8 @@
-"""The iris and pupil circles, fitted to those boundary points that are not eyelid."""
+"""The iris and pupil circles, fitted to those boundary points that are not eyelid.
+
+Rays from the pupil's centre find each boundary in the segmenter's logits. Lengths are in cells of the
+segmenter's grid until the end, and points are complex numbers, x + iy.
+"""
 
 from __future__ import annotations
 
@@ -9,26 +13,30 @@ import cv2
 import numpy as np
 
 from irispole.core.config import AnatomySettings
-from irispole.core.geometry import Circle, Floats
+from irispole.core.geometry import Circle, Floats, Ints
 from irispole.core.values import Rejected
 from irispole.vision.resample import rays
 from irispole.vision.segment import Segmentation
 
 RAYS = 64
 _RAY = np.arange(RAYS)
-_TURNS = np.exp(2j * np.pi * _RAY / RAYS)
-_SURE_LOGIT = 5.0  # real pupils reach about 14; a gap between the lashes of a half-shut eye, about 4
-_STEP = 0.75  # cells of the segmenter's grid
-# Three rays spread round the eye propose each circle. A fixed list keeps results repeatable.
-_TRIPLES = np.array(
-    [
-        (first % RAYS, (first + spread) % RAYS, far % RAYS)
-        for side in (0, RAYS // 2)
-        for first in range(side - 8, side + 6, 2)
-        for spread in (6, 12)
-        for far in range(side + RAYS // 2 - 6, side + RAYS // 2 + 7, 4)
-    ]
-).T
+_DIRECTIONS = np.exp(2j * np.pi * _RAY / RAYS)
+_STEP_CELLS = 0.75  # between samples along a ray
+_LONGEST_RAY = 0.75  # of the grid's side: from its middle to beyond a corner
+_OUTSIDE_LOGIT, _BARELY_INSIDE_LOGIT = -8.0, 1e-3
+_SURE_PUPIL_LOGIT = 5.0  # real pupils reach about 14; a gap between the lashes of a half-shut eye, about 4
+
+_LEAST_IRIS_CELLS = 1.0  # on a ray with less iris than this, a lid cuts the pupil
+_LEAST_CLEAR_RAYS = 0.4 * RAYS
+_LEAST_FITTED_POINTS = 8
+_LEAST_RADIUS_CELLS = 0.5
+
+# How far from a circle a point may lie and still count, as a share of the radius.
+_PUPIL_TOLERANCE, _IRIS_TOLERANCE, _PROPOSAL_TOLERANCE = 0.15, 0.045, 0.04
+_PUPIL_REFITS, _IRIS_REFITS = 2, 3
+_PLAINLY_OUTSIDE = 1.5  # tolerances beyond a proposal
+_OFFSET_COST = 250  # votes that a proposal loses, times the square of the pupil's offset in radii
+_HEIGHT_PULL = 0.02  # the weight of the pupil's height in the iris's, against what fixes its x
 
 
 @dataclass(frozen=True)
@@ -40,17 +48,9 @@ class Boundaries:
 def fit_circles(segmentation: Segmentation) -> Boundaries:
     """In the pixels of the image that was segmented."""
     x, y = _pupil_centre(segmentation)
-    pupil_edge, disc_edge = (_Edge.of(logits, x, y) for logits in (segmentation.pupil, segmentation.disc))
-    # Where a lid cuts the pupil, the two boundaries meet.
-    clear = (abs(disc_edge.points - pupil_edge.points) >= 1.0).astype(float)
-    if clear.sum() < 0.4 * RAYS:
-        raise Rejected("no_iris")
-    pupil = pupil_edge.fit(clear)
-    for _ in range(2):
-        pupil = pupil_edge.fit(clear * pupil_edge.agreement(pupil, 0.15))
-    iris = _consensus(disc_edge.points, pupil)
-    for _ in range(3):
-        iris = disc_edge.fit(disc_edge.agreement(iris, 0.045), near=pupil)
+    pupil_edge, disc_edge = _Edge.of(segmentation.pupil, x, y), _Edge.of(segmentation.disc, x, y)
+    pupil = _fit_pupil(pupil_edge, disc_edge)
+    iris = _fit_iris(disc_edge, pupil)
     return Boundaries(segmentation.placement.circle(iris), segmentation.placement.circle(pupil))
 
 
@@ -66,72 +66,126 @@ def check_anatomy(found: Boundaries, limits: AnatomySettings) -> None:
 def reaches(logits: Floats, x: float, y: float) -> Floats:
     """How far each ray from (x, y) goes before it first leaves the region, to a fraction of a cell."""
     left, top, width, height = cv2.boundingRect(cv2.inRange(logits, np.array(0.0), np.array(np.inf)))
-    furthest = math.hypot(max(x - left, left + width - x), max(y - top, top + height - y))
-    distances = np.arange(0, min(furthest + 2, 0.75 * len(logits)), _STEP, dtype=np.float32)
-    along = cv2.remap(logits, *rays(x, y, distances, RAYS), cv2.INTER_LINEAR, borderValue=(-8.0,))
-    along[:, 0], along[:, -1] = np.maximum(along[:, 0], 1e-3), -8
+    furthest_corner = math.hypot(max(x - left, left + width - x), max(y - top, top + height - y))
+    length = min(furthest_corner + 2, _LONGEST_RAY * len(logits))
+    distances = np.arange(0, length, _STEP_CELLS, dtype=np.float32)
+    along = cv2.remap(logits, *rays(x, y, distances, RAYS), cv2.INTER_LINEAR, borderValue=(_OUTSIDE_LOGIT,))
+    # Every ray starts inside and ends outside, so every ray has a crossing.
+    along[:, 0] = np.maximum(along[:, 0], _BARELY_INSIDE_LOGIT)
+    along[:, -1] = _OUTSIDE_LOGIT
     first_out = np.signbit(along).argmax(1)
     inner, outer = along[_RAY, first_out - 1], along[_RAY, first_out]
-    return (first_out + outer / (inner - outer + 1e-9)) * _STEP
+    overshoot = -outer / (inner - outer + 1e-9)
+    return (first_out - overshoot) * _STEP_CELLS
 
 
 @dataclass(frozen=True)
 class _Edge:
-    points: Floats  # x + iy
+    """Where each ray leaves a region."""
+
+    points: Floats
+    # A circle about (a, b) is 2ax + 2by + c = x² + y², which is linear in a, b and c.
     terms: Floats  # rows of 2x, 2y, 1 and x² + y²
 
     @classmethod
     def of(cls, logits: Floats, x: float, y: float) -> _Edge:
-        points = complex(x, y) + reaches(logits, x, y) * _TURNS
-        return cls(points, np.array([2 * points.real, 2 * points.imag, _RAY >= 0, abs(points) ** 2]))
+        points = complex(x, y) + reaches(logits, x, y) * _DIRECTIONS
+        return cls(points, np.array([2 * points.real, 2 * points.imag, np.ones(RAYS), abs(points) ** 2]))
 
     def agreement(self, circle: Circle, tolerance: float) -> Floats:
-        """Tukey's weights. The tolerance is a share of the radius."""
+        """Tukey's weights: 1 on the circle, falling to 0 at the tolerance."""
         misses = (abs(self.points - complex(circle.x, circle.y)) - circle.r) / (tolerance * circle.r)
         return np.maximum(1 - misses * misses, 0.0) ** 2
 
-    def fit(self, weights: Floats, near: Circle | None = None) -> Circle:
-        """Fits 2ax + 2by + c = x² + y². With both lids down little fixes b, so `near` lends its own."""
-        system = (self.terms[:3] * weights) @ self.terms.T
-        if near is not None:
-            (xx, _, x1, _), _, (_, _, total, _) = system.tolist()
-            pull = 0.02 * (xx - x1**2 / max(total, 1e-9))
-            system[1] += 0, pull, 0, pull * near.y
-        solved, solution = cv2.solve(system[:, :3], system[:, 3:])
-        (a,), (b,), (c,) = solution.tolist()
-        if not solved or np.count_nonzero(weights) < 8 or c + a * a + b * b < 0.25:
+    def fit(self, weights: Floats, likely_y: float | None = None) -> Circle:
+        """By weighted least squares. With both lids down little fixes the height, so `likely_y` helps."""
+        equations = (self.terms[:3] * weights) @ self.terms.T  # the normal ones, with their right sides
+        if likely_y is not None:
+            sum_xx, sum_x, total_weight = equations[0, 0], equations[0, 2], equations[2, 2]
+            pull = _HEIGHT_PULL * (sum_xx - sum_x**2 / max(total_weight, 1e-9))
+            equations[1] += 0, pull, 0, pull * likely_y
+        solved, solution = cv2.solve(equations[:, :3], equations[:, 3:])
+        a, b, c = solution.ravel().tolist()
+        squared_radius = c + a * a + b * b
+        enough_points = np.count_nonzero(weights) >= _LEAST_FITTED_POINTS
+        if not solved or not enough_points or squared_radius < _LEAST_RADIUS_CELLS**2:
             raise Rejected("no_circle")
-        return Circle(a, b, math.sqrt(c + a * a + b * b))
+        return Circle(a, b, math.sqrt(squared_radius))
 
 
 def _pupil_centre(segmentation: Segmentation) -> tuple[float, float]:
+    """Of the largest piece of pupil."""
     if segmentation.iris.max() <= 0:
         raise Rejected("no_iris")
     pupil = (np.minimum(segmentation.pupil, segmentation.disc) > 0).astype(np.uint8)
-    count, _, shapes, centres = cv2.connectedComponentsWithStats(pupil)
-    if count < 2 or segmentation.pupil.max() < _SURE_LOGIT:
+    _, _, shapes, centres = cv2.connectedComponentsWithStats(pupil)
+    areas, centres = shapes[1:, cv2.CC_STAT_AREA], centres[1:]  # the first is the background
+    if not areas.size or segmentation.pupil.max() < _SURE_PUPIL_LOGIT:
         raise Rejected("no_pupil")
-    x, y = centres[1 + shapes[1:, cv2.CC_STAT_AREA].argmax()]
+    x, y = centres[areas.argmax()]
     return float(x), float(y)
 
 
-def _consensus(points: Floats, pupil: Circle) -> Circle:
-    """The proposal that most points lie on. Lids only hide iris, so points outside count against it."""
-    a, b, c = points[_TRIPLES]
+def _fit_pupil(pupil_edge: _Edge, disc_edge: _Edge) -> Circle:
+    clear = (abs(disc_edge.points - pupil_edge.points) >= _LEAST_IRIS_CELLS).astype(float)
+    if clear.sum() < _LEAST_CLEAR_RAYS:
+        raise Rejected("no_iris")
+    pupil = pupil_edge.fit(clear)
+    for _ in range(_PUPIL_REFITS):
+        pupil = pupil_edge.fit(clear * pupil_edge.agreement(pupil, _PUPIL_TOLERANCE))
+    return pupil
+
+
+def _fit_iris(disc_edge: _Edge, pupil: Circle) -> Circle:
+    """Over half of the disc's edge may be lid, so a vote finds the limbus before any fitting."""
+    iris = _best_proposal(disc_edge.points, pupil)
+    for _ in range(_IRIS_REFITS):
+        iris = disc_edge.fit(disc_edge.agreement(iris, _IRIS_TOLERANCE), likely_y=pupil.y)
+    return iris
+
+
+def _proposing_rays() -> Ints:
+    """Threes of rays, as columns: two at one side of the eye, where lids reach least, and one opposite."""
+    opposite = RAYS // 2
+    threes = [
+        (side + first, side + first + apart, side + opposite + third)
+        for side in (0, opposite)
+        for first in range(-8, 6, 2)
+        for apart in (6, 12)
+        for third in range(-6, 7, 4)
+    ]
+    return np.array(threes).T % RAYS
+
+
+_PROPOSING_RAYS = _proposing_rays()  # fixed, not random, so that results repeat
+
+
+def _best_proposal(points: Floats, pupil: Circle) -> Circle:
     with np.errstate(all="ignore"):  # three points in a line propose nothing
-        turn = (c - a) / (b - a)
-        centres = a + (b - a) * (turn - abs(turn) ** 2) / (2j * turn.imag)
-        radii = abs(a - centres)
-        across, down = (
-            (part(points).astype("f") - part(centres).astype("f")[:, None]) for part in (np.real, np.imag)
-        )
-        misses = cv2.magnitude(across, down) * (25 / radii).astype("f")[:, None] - np.float32(
-            25
-        )  # in 4% steps
+        centres, radii = _circles_through(*points[_PROPOSING_RAYS])
         offsets = abs(centres - complex(pupil.x, pupil.y)) / radii
-        votes = cv2.max(1 - misses * misses, 0.0) - cv2.threshold(misses, 1.5, 1, cv2.THRESH_BINARY)[1]
-        support = np.fmax(votes.sum(1) - 250 * offsets**2, -np.inf)
+        support = _votes(points, centres, radii) - _OFFSET_COST * offsets**2
+    support[np.isnan(support)] = -np.inf
     best = support.argmax()
     if not math.isfinite(support[best]):
         raise Rejected("no_iris")
     return Circle(centres[best].real, centres[best].imag, radii[best])
+
+
+def _circles_through(a: Floats, b: Floats, c: Floats) -> tuple[Floats, Floats]:
+    """Their centres and radii."""
+    turn = (c - a) / (b - a)
+    centres = a + (b - a) * (turn - abs(turn) ** 2) / (2j * turn.imag)
+    return centres, abs(a - centres)
+
+
+def _votes(points: Floats, centres: Floats, radii: Floats) -> Floats:
+    """Points on a circle vote for it. Lids only hide iris, so points outside it vote against."""
+    # Single precision and OpenCV's hypotenuse, since this is most of a fit's time.
+    points, centres = points.astype(np.complex64), centres.astype(np.complex64)[:, None]
+    distances = cv2.magnitude(points.real - centres.real, points.imag - centres.imag)
+    tolerances_per_cell = (1 / _PROPOSAL_TOLERANCE / radii).astype(np.float32)[:, None]
+    misses = distances * tolerances_per_cell - np.float32(1 / _PROPOSAL_TOLERANCE)
+    in_favour = np.maximum(1 - misses * misses, 0)
+    against = misses > _PLAINLY_OUTSIDE
+    return (in_favour - against).sum(1)
