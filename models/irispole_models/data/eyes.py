@@ -13,9 +13,9 @@ import numpy as np
 
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Circle, Gray
+from irispole.core.tables import path_in, read_table, whole_number
 from irispole.sources.images import image_files, png, read_image
 from irispole_models.data.splits import split_named, split_of
-from irispole_models.data.tables import path_in, read_table
 
 _MASK_FOLDERS = ("masks", "mask", "groundtruth", "gt")
 # IRISSEG names the mask of 001/01_L.bmp OperatorA_001-A_01.tiff, and that of S1001L01.jpg
@@ -153,8 +153,8 @@ def _identity(image: Path) -> tuple[str, str]:
 
 def subject_named(name: str) -> str:
     """Spreadsheets drop leading zeros and add decimals, so 007, 7 and 7.0 are one person."""
-    number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", name)
-    return number[1] if number else name.lower()
+    number = whole_number(name)
+    return name.lower() if number is None else str(number)
 
 
 class EyeWriter:

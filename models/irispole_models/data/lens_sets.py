@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from irispole.core.errors import UsageError
+from irispole.core.tables import path_in, read_table
 from irispole.sources.images import image_files
 from irispole_models.data.eyes import subject_named
 from irispole_models.data.splits import split_named
-from irispole_models.data.tables import path_in, read_table
 
 NORMAL, TRANSPARENT, COLORED = "Normal", "Transparent", "Colored"
 FOLDS = 5
