@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
 
-import attrs
+import msgspec
 import yaml
 
 from irispole.core.config import Config
 from irispole.core.errors import IrispoleError
 from irispole.core.interfaces import Frame, LostFrame
+from irispole.core.schema import limits
 from irispole.core.sensor_settings import SensorSettings
 from irispole.core.values import UNKNOWN
 from irispole.operate.monitor.light import BEST_LEVEL, Light, measure_light, typical
@@ -48,7 +49,10 @@ def survey(platform: Platform, recordings: Iterable[Iterable[Frame | LostFrame]]
     """Runs the pole's stages on every eye that either the present filter or a proposal could pass."""
     config, stages = platform.config, platform.profile.stages
     detector, segmenter = platform.engine("detector"), platform.engine("segmenter")
-    unfiltered, least = attrs.evolve(config.filter, enabled=False), min(FOCUS_FLOOR, _limit(config))
+    unfiltered, least = (
+        msgspec.structs.replace(config.filter, enabled=False),
+        min(FOCUS_FLOOR, _limit(config)),
+    )
     people: defaultdict[int | None, defaultdict[str | None, SurveyedEye]] = defaultdict(
         lambda: defaultdict(SurveyedEye)
     )
@@ -101,7 +105,7 @@ def propose_sensor(sensor: SensorSettings, light: Light) -> SensorSettings:
     wanted = _signal(sensor) * BEST_LEVEL / max(light.level, 1)
     longest_us = min(max(sensor.exposure_us, _LONGEST_EXPOSURE_US), _strobe_window_us(sensor))
     exposure_us = _allowed("exposure_us", round(min(wanted, longest_us), -1))
-    return attrs.evolve(
+    return msgspec.structs.replace(
         sensor, exposure_us=exposure_us, gain=_allowed("gain", round(wanted / exposure_us, 1))
     )
 
@@ -117,7 +121,7 @@ def _signal(sensor: SensorSettings) -> float:
 
 
 def _allowed(name: str, value: float) -> float:
-    low, high = attrs.fields_dict(SensorSettings)[name].metadata["limits"]
+    low, high = limits(SensorSettings, name)
     return float(min(max(value, low), high))
 
 

@@ -1,6 +1,6 @@
 import contextlib
 
-import attrs
+import msgspec
 import pytest
 import yaml
 from click.testing import CliRunner
@@ -73,7 +73,7 @@ def test_any_assignment_is_taken_or_refused_cleanly(start, text):
 
 def test_the_printed_configuration_loads_back(load):
     printed = CliRunner().invoke(main, ["config"]).output
-    assert yaml.safe_load(printed) == attrs.asdict(Config())
+    assert yaml.safe_load(printed) == msgspec.to_builtins(Config())
     assert load(printed) == Config()
 
 

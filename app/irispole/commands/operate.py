@@ -28,10 +28,12 @@ if TYPE_CHECKING:
 @pipeline_options
 def show_config(**settings: Any) -> None:
     """Check a configuration, and print it with every default filled in."""
-    import attrs
+    import msgspec
     import yaml
 
-    click.echo(yaml.safe_dump(attrs.asdict(open_platform(**settings).config), sort_keys=False), nl=False)
+    click.echo(
+        yaml.safe_dump(msgspec.to_builtins(open_platform(**settings).config), sort_keys=False), nl=False
+    )
 
 
 @click.command()

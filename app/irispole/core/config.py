@@ -5,90 +5,80 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import attrs
+from typing import Annotated, Any
 
 from irispole.core.errors import UsageError
+from irispole.core.schema import between
 from irispole.core.sensor_settings import SensorSettings
-from irispole.core.settings import bounded, file_path, updated
+from irispole.core.settings import FilePath, Settings, path_or, updated
 from irispole.core.text import parse_yaml, read_yaml
 
 FORMAT_VERSION = 1
 SIMULATED_LENS = "simulated"
 
 
-@attrs.frozen
-class ModelSettings:
+class ModelSettings(Settings, frozen=True):
     """Paths of model bundles. Empty means the one shipped for the profile."""
 
-    detector: str = file_path()
-    segmenter: str = file_path()
-    lens: str = file_path(SIMULATED_LENS)  # empty: lenses are not assessed
+    detector: FilePath = ""
+    segmenter: FilePath = ""
+    lens: Annotated[str, path_or(SIMULATED_LENS)] = ""  # empty: lenses are not assessed
 
 
-@attrs.frozen
-class DetectSettings:
-    confidence: float = bounded(0.5, 0.01, 0.99)
-    least_logged_score: float = bounded(0.2, 0.01, 0.99)
+class DetectSettings(Settings, frozen=True):
+    confidence: Annotated[float, between(0.01, 0.99)] = 0.5
+    least_logged_score: Annotated[float, between(0.01, 0.99)] = 0.2
 
 
-@attrs.frozen
-class TrackSettings:
-    longest_gap_s: float = bounded(0.45, 0.0, 10.0)
+class TrackSettings(Settings, frozen=True):
+    longest_gap_s: Annotated[float, between(0.0, 10.0)] = 0.45
 
 
-@attrs.frozen
-class FilterSettings:
+class FilterSettings(Settings, frozen=True):
     enabled: bool = True
-    least_focus: float = bounded(32.0, 0.0, 1000.0)
+    least_focus: Annotated[float, between(0.0, 1000.0)] = 32.0
     # The paper profile's filter:
-    least_sharpness: float = bounded(50.0, 0.0, 100.0)
-    sharpness_constant: float = bounded(180_000.0, 1.0, 1e9)
-    least_variance: float = bounded(1500.0, 0.0, 16384.0)
+    least_sharpness: Annotated[float, between(0.0, 100.0)] = 50.0
+    sharpness_constant: Annotated[float, between(1.0, 1e9)] = 180_000.0
+    least_variance: Annotated[float, between(0.0, 16384.0)] = 1500.0
 
 
-@attrs.frozen
-class RingSettings:
-    slots: int = bounded(2000, 1, 100_000)
+class RingSettings(Settings, frozen=True):
+    slots: Annotated[int, between(1, 100_000)] = 2000
 
 
-@attrs.frozen
-class AnatomySettings:
+class AnatomySettings(Settings, frozen=True):
     """Shares of the iris's radius, or of its area."""
 
-    least_pupil: float = bounded(0.12, 0.0, 1.0)
-    most_pupil: float = bounded(0.82, 0.0, 1.0)
-    most_offset: float = bounded(0.3, 0.0, 1.0)
-    least_usable: float = bounded(0.25, 0.0, 1.0)
+    least_pupil: Annotated[float, between(0.0, 1.0)] = 0.12
+    most_pupil: Annotated[float, between(0.0, 1.0)] = 0.82
+    most_offset: Annotated[float, between(0.0, 1.0)] = 0.3
+    least_usable: Annotated[float, between(0.0, 1.0)] = 0.25
 
-    def __attrs_post_init__(self) -> None:
+    def __post_init__(self) -> None:
         if self.least_pupil >= self.most_pupil:
             raise ValueError("least_pupil must be below most_pupil")
 
 
-@attrs.frozen
-class PassageSettings:
-    best_frames: int = bounded(2, 1, 8)
-    settle_frames: int = bounded(4, 1, 100)
-    longest_wait_frames: int = bounded(40, 1, 200)
+class PassageSettings(Settings, frozen=True):
+    best_frames: Annotated[int, between(1, 8)] = 2
+    settle_frames: Annotated[int, between(1, 100)] = 4
+    longest_wait_frames: Annotated[int, between(1, 200)] = 40
 
 
-@attrs.frozen
-class OutputSettings:
+class OutputSettings(Settings, frozen=True):
     iso_cropped: bool = False
     iso_vga: bool = False
 
 
-@attrs.frozen
-class DeliverySettings:
+class DeliverySettings(Settings, frozen=True):
     matcher: str = ""
     patterns: bool = True
     iso_cropped: bool = False
     iso_vga: bool = False
-    spool_mb: float = bounded(1000.0, 0.1, 100_000.0)
+    spool_mb: Annotated[float, between(0.1, 100_000.0)] = 1000.0
 
-    def __attrs_post_init__(self) -> None:
+    def __post_init__(self) -> None:
         address = re.fullmatch(
             r"tcp://(?:[A-Za-z0-9][\w.-]*|\[[0-9a-fA-F:]+\]):(\d{1,5})", self.matcher, re.ASCII
         )
@@ -98,12 +88,11 @@ class DeliverySettings:
             raise ValueError("one of patterns, iso_cropped and iso_vga must be true")
 
 
-@attrs.frozen
-class PoleSettings:
+class PoleSettings(Settings, frozen=True):
     """Empty means the pole's usual folder."""
 
-    run_folder: str = file_path()
-    data_folder: str = file_path()
+    run_folder: FilePath = ""
+    data_folder: FilePath = ""
 
     @property
     def run(self) -> Path:
@@ -118,9 +107,8 @@ class PoleSettings:
         return self.data / "keys"
 
 
-@attrs.frozen
-class Config:
-    version: int = bounded(FORMAT_VERSION, 1, FORMAT_VERSION)
+class Config(Settings, frozen=True):
+    version: Annotated[int, between(1, FORMAT_VERSION)] = FORMAT_VERSION
     models: ModelSettings = ModelSettings()
     sensor: SensorSettings = SensorSettings()
     detect: DetectSettings = DetectSettings()

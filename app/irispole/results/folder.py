@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import attrs
+import msgspec
 
 from irispole.core.config import OutputSettings
 from irispole.core.errors import UsageError
@@ -105,7 +105,7 @@ class ResultsFolder:
         images |= {"pattern": None, "pattern_mask": None, "crop": None}
         if analysis:
             measures, pictures = describe(
-                analysis, (k for k, wanted in attrs.asdict(self._settings).items() if wanted)
+                analysis, (k for k, wanted in msgspec.to_builtins(self._settings).items() if wanted)
             )
             status = "ok" if analysis.pattern else "rejected"
             line |= measures | {

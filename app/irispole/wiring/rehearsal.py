@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import attrs
+import msgspec
 
 from irispole.core.config import DeliverySettings, PoleSettings
 from irispole.core.errors import IrispoleError, UsageError
@@ -31,7 +31,7 @@ class Rehearsal:
             platform.bundle(task)  # a bad model is refused here, as bad usage
         private = tempfile.mkdtemp(prefix="irispole-")
         self._tidy = partial(shutil.rmtree, private, ignore_errors=True)
-        config = attrs.evolve(
+        config = msgspec.structs.replace(
             platform.config, pole=PoleSettings(private, private), delivery=DeliverySettings()
         )
         self.platform = replace(platform, config=config)

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import attrs
+import msgspec
 import yaml
 from labgrid.util import get_free_port
 
@@ -32,7 +32,7 @@ _START_S = 60
 
 def settings_text(suite: Suite) -> str:
     """The suite's settings, with the pole's own models, and keys that lie beside the file."""
-    settings = attrs.asdict(suite.config)
+    settings = msgspec.to_builtins(suite.config)
     settings["models"] = {"lens": "lens.json" if suite.lens_file else suite.config.models.lens}
     settings["pole"] = {"data_folder": "."}
     settings["sensor"]["description"] = settings["delivery"]["matcher"] = ""

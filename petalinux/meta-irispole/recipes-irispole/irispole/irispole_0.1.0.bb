@@ -26,12 +26,12 @@ FILES:${PN} += "${PYTHON_SITEPACKAGES_DIR} ${systemd_system_unitdir}"
 RDEPENDS:${PN} += "\
     irispole-payload \
     kernel-module-u-dma-buf \
-    python3-attrs \
     python3-click \
     python3-flask \
     python3-jinja2 \
     python3-modules \
     python3-msgpack \
+    python3-msgspec \
     python3-natsort \
     python3-numpy \
     python3-opencv \
