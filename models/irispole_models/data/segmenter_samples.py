@@ -12,11 +12,20 @@ from numpy.random import Generator
 
 from irispole.core.geometry import Circle, Floats, Gray
 from irispole.vision.segment import VIEW_PX
-from irispole_models.data import camera, infrared, lenses
+from irispole_models.data import camera, hard_eyes, infrared, lenses
 from irispole_models.data.camera import log_uniform, pick
 from irispole_models.data.eyes import LabelledEye
 
 _FINE_PX = 2 * VIEW_PX  # views are cut at twice the size and averaged down, as on the pole
+_HARD_CHANCES = {
+    "pupil": 0.3,
+    "gaze": 0.15,
+    "lids": 0.55,
+    "lashes": 0.6,
+    "glints": 0.45,
+    "glasses": 0.15,
+    "small": 0.3,
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,9 @@ class SegmenterSamples:
             return self._empty(rng)
         eyes = self.datasets[rng.choice(len(self.datasets), p=np.divide(self.shares, sum(self.shares)))]
         eye = pick(rng, eyes)
+        if rng.random() < 0.55:
+            kinds = [kind for kind, chance in _HARD_CHANCES.items() if rng.random() < chance]
+            eye = hard_eyes.harden(rng, eye, kinds)
         image = eye.image
         if rng.random() < 0.08:
             lens = lenses.draw_lens(rng, str(rng.choice([*lenses.FAMILIES, lenses.CLEAR])))
