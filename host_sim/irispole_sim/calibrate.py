@@ -6,7 +6,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import median
 
 import msgspec
@@ -19,8 +19,8 @@ from irispole.core.schema import limits
 from irispole.core.sensor_settings import SensorSettings
 from irispole.core.values import UNKNOWN
 from irispole.operate.monitor.light import BEST_LEVEL, Light, measure_light, typical
-from irispole.vision.stages import analyse, find_candidates, screen
-from irispole.vision.track import Tracker
+from irispole.vision.following import Follower
+from irispole.vision.stages import analyse
 from irispole.wiring.platform import Platform
 from irispole_sim.evaluate.text import percent, table
 
@@ -49,37 +49,23 @@ def survey(platform: Platform, recordings: Iterable[Iterable[Frame | LostFrame]]
     """Runs the pole's stages on every eye that either the present filter or a proposal could pass."""
     config, stages = platform.config, platform.profile.stages
     detector, segmenter = platform.engine("detector"), platform.engine("segmenter")
-    unfiltered, least = (
-        msgspec.structs.replace(config.filter, enabled=False),
-        min(FOCUS_FLOOR, _limit(config)),
-    )
-    people: defaultdict[int | None, defaultdict[str | None, SurveyedEye]] = defaultdict(
-        lambda: defaultdict(SurveyedEye)
-    )
+    least_focus = min(FOCUS_FLOOR, _limit(config))
+    people: defaultdict[int, defaultdict[str, SurveyedEye]] = defaultdict(lambda: defaultdict(SurveyedEye))
     passages = itertools.count()
     for recording in recordings:
-        tracker = Tracker(config.track, passages)
+        follower = Follower(stages, detector, config, passages)
         for frame in (frame for frame in recording if not isinstance(frame, LostFrame)):
-            seen = [
-                screen(stages, frame, c, unfiltered) for c in find_candidates(detector, frame, config.detect)
-            ]
-            # The tracker tells people in a row apart by the blur between them.
-            judged = [
-                replace(c, rejected="out_of_focus") if (c.focus or 0) < FOCUS_FLOOR else c for c, _ in seen
-            ]
-            for found, (_, crop) in zip(tracker.assign(judged, frame.time_s), seen, strict=True):
-                if crop is None or found.focus is None:
-                    continue
-                eye = people[found.passage][found.side]
+            for seen in follower.see(frame).eyes:
+                eye = people[seen.passage][seen.side]
                 eye.frames += 1
-                if found.focus > eye.peak:
-                    eye.peak, eye.light = found.focus, measure_light(crop)
-                if found.focus >= least and analyse(stages, segmenter, crop, config).pattern:
-                    eye.patterns.append(found.focus)
+                if seen.focus > eye.peak:
+                    eye.peak, eye.light = seen.focus, measure_light(seen.crop)
+                if seen.focus >= least_focus and analyse(stages, segmenter, seen.crop, config).pattern:
+                    eye.patterns.append(seen.focus)
     return [person for sides in people.values() if (person := _person(sides))]
 
 
-def _person(sides: dict[str | None, SurveyedEye]) -> Person:
+def _person(sides: dict[str, SurveyedEye]) -> Person:
     """An eye of unknown side beside known ones is one of them, seen before its side was clear."""
     return [
         eye

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import itertools
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -17,9 +16,9 @@ from irispole.core.geometry import Gray, Placement
 from irispole.core.interfaces import LostFrame
 from irispole.sources.recording import Recording
 from irispole.vision.detect import Candidate
+from irispole.vision.following import Follower
 from irispole.vision.resample import thumbnail_factor
-from irispole.vision.stages import analyse, find_candidates, screen
-from irispole.vision.track import Tracker
+from irispole.vision.stages import analyse
 from irispole_models.data.eyes import EyeWriter
 from irispole_models.data.face_writer import FaceWriter
 from irispole_models.data.faces import Face
@@ -57,7 +56,7 @@ def export(
     detector, segmenter = pc.engine("detector"), pc.engine("segmenter")
     thumbnails, crops = _MostDoubtful[Face](limit), _MostDoubtful[tuple[Gray, Gray, str]](limit)
     for recording in recordings:
-        tracker, passage = Tracker(config.track, itertools.count()), 0
+        follower, passage = Follower(stages, detector, config), 0
         title = re.sub(r"\W+", "-", recording.path.resolve().stem)
         for frame in tqdm(
             recording, total=recording.length or None, unit="frame", delay=1, leave=False, disable=None
@@ -65,12 +64,9 @@ def export(
             if isinstance(frame, LostFrame):
                 skipped(frame.detail)
                 continue
-            screened = [
-                screen(stages, frame, c, config.filter)
-                for c in find_candidates(detector, frame, config.detect)
-            ]
-            candidates = tracker.assign([candidate for candidate, _ in screened], frame.time_s)
-            passage = next((c.passage for c in candidates if c.passage is not None), passage)
+            followed = follower.see(frame)
+            candidates = followed.candidates
+            passage = followed.eyes[0].passage if followed.eyes else passage
             to_thumbnail = Placement.at_corner(0, 0, thumbnail_factor(frame.shape)).inverse()
             labels = [c.placed(to_thumbnail) for c in candidates if c.score >= config.detect.confidence]
             eyes, irises = (
@@ -80,12 +76,11 @@ def export(
             name = f"{title}_frame{frame.index}"
             doubt = _frame_doubt(candidates, config.detect.confidence)
             thumbnails.offer(doubt, f"{title}-{passage}", name, Face(frame.thumbnail, eyes, irises))
-            for candidate, (_, crop) in zip(candidates, screened, strict=True):
-                if crop is not None:
-                    analysis = analyse(stages, segmenter, crop, config)
-                    item = crop.pixels, analysis.segmentation.mask(crop.pixels.shape), str(candidate.side)
-                    doubt = bool(analysis.rejected) + 1 - analysis.segmentation.certainty
-                    crops.offer(doubt, f"{title}-{candidate.passage}", f"{name}_{candidate.side}", item)
+            for eye in followed.sharp:
+                analysis = analyse(stages, segmenter, eye.crop, config)
+                item = eye.crop.pixels, analysis.segmentation.mask(eye.crop.pixels.shape), eye.side
+                doubt = bool(analysis.rejected) + 1 - analysis.segmentation.certainty
+                crops.offer(doubt, f"{title}-{eye.passage}", f"{name}_{eye.side}", item)
     face_writer, eye_writer = FaceWriter(out / "faces", coco), EyeWriter(out / "eyes")
     for name, subject, face in thumbnails.ranked():
         face_writer.add(name, face, subject)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from irispole.core.config import FilterSettings
+from irispole.core.config import Config, FilterSettings
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Box, Window
 from irispole.core.interfaces import LostFrame
@@ -11,7 +11,7 @@ from irispole.operate import status
 from irispole.sources import compact
 from irispole.sources.recording import Playback, Recording
 from irispole.vision.detect import Candidate
-from irispole.vision.stages import screen
+from irispole.vision.following import Follower
 from irispole.vision.stored_frame import StoredFrame
 from irispole.wiring.profiles import DEFAULT, PROFILES
 
@@ -46,11 +46,9 @@ def test_weak_candidates_are_kept_and_what_was_not_is_a_reason():
     frame = compact.decode(
         record(candidates=[Candidate(candidate().eye_box, None, 0.2, "eye_without_iris")])
     ).frame
-    reasons = [
-        screen(DEFAULT.stages, frame, candidate(x), FilterSettings(enabled=False))[0].rejected
-        for x in (300, 800)
-    ]
-    assert reasons == [None, "not_recorded"]
+    follower = Follower(DEFAULT.stages, None, Config(filter=FilterSettings(enabled=False)))
+    followed = follower.follow(frame, [candidate(300), candidate(800)])
+    assert [found.rejected for found in followed.candidates] == [None, "not_recorded"]
     assert np.array_equal(compact.decode(record(whole=True)).frame.crop(Window(0, 0, 1024, 600)), PIXELS)
 
 

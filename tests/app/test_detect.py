@@ -8,7 +8,7 @@ from irispole.core.geometry import Box
 from irispole.core.values import MOST_CROP_PX
 from irispole.vision.crop import cut_iris
 from irispole.vision.detect import EYE, IRIS, Detection, merged
-from irispole.vision.stages import find_candidates
+from irispole.vision.following import find_candidates
 from irispole.vision.stored_frame import StoredFrame
 from support.engines import ScriptedDetector
 

@@ -12,7 +12,8 @@ import numpy as np
 from irispole.core.config import load_config
 from irispole.sources import compact
 from irispole.sources.recording import Playback, Recording
-from irispole.vision.stages import analyse, find_candidates, screen
+from irispole.vision.following import Follower
+from irispole.vision.stages import analyse
 from irispole.wiring.profiles import DEFAULT, PAPER
 from irispole_models.quant import dpu
 from irispole_models.quant.integer import IntegerGraph
@@ -55,13 +56,14 @@ def _prepare(pc, frames, job):
         _Kept(pc.engine("segmenter")),
         pc.profile.stages,
     )
+    follower = Follower(stages, detector, pc.config)
     with (job / "frames").open("wb") as file:
         file.write(compact.MAGIC)
         for frame in frames:
-            found = find_candidates(detector, frame, pc.config.detect)
+            found = follower.detect(frame)
             file.write(compact.framed(compact.encode("", frame, found, stages.cut)))
-            for crop in filter(None, (screen(stages, frame, each, pc.config.filter)[1] for each in found)):
-                analyse(stages, segmenter, crop, pc.config)
+            for eye in follower.follow(frame, found).sharp:
+                analyse(stages, segmenter, eye.crop, pc.config)
     detector.save(job / "detector")
     segmenter.save(job / "segmenter")
     (job / "lens.json").write_text(pc.lens_model().to_json())

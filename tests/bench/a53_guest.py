@@ -13,16 +13,16 @@ import zmq
 
 from irispole.core.config import load_config
 from irispole.core.interfaces import LostFrame, Tensor
-from irispole.daemons import health as health_module
 from irispole.daemons.detectd import Detectd
 from irispole.daemons.segmentd import Segmentd
+from irispole.runtime import health as health_module
 from irispole.runtime.link import Sender, address_in
 from irispole.runtime.messages import End, decode
 from irispole.runtime.ring import Ring
 from irispole.runtime.tap import Tap
 from irispole.sources import compact
+from irispole.vision.following import find_candidates
 from irispole.vision.lens.model import LensModel
-from irispole.vision.stages import find_candidates
 from irispole.wiring.profiles import PROFILES
 
 job, profile = Path(sys.argv[1]), PROFILES[sys.argv[2]]

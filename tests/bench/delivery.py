@@ -16,8 +16,9 @@ from irispole.delivery.courier import Courier
 from irispole.delivery.seal import parcel_of
 from irispole.delivery.spool import Spool
 from irispole.sources.recording import Playback, Recording
+from irispole.vision.following import Follower
 from irispole.vision.passages import Selection
-from irispole.vision.stages import analyse, find_candidates, screen
+from irispole.vision.stages import analyse
 from irispole.wiring.profiles import DEFAULT
 from irispole_sim.pc import Pc
 from support.rig import Rig, wait_for
@@ -54,13 +55,9 @@ def latency(inputs):
 def _parcels(inputs):
     """Returns a function that seals a fresh delivery of two real patterns."""
     pc = Pc(DEFAULT, config := Config())
-    detector, segmenter = pc.engine("detector"), pc.engine("segmenter")
-    crops = (
-        screen(DEFAULT.stages, frame, found, config.filter)[1]
-        for frame in Recording(inputs.compact, Playback())
-        for found in find_candidates(detector, frame, config.detect)
-    )
-    eye = analyse(DEFAULT.stages, segmenter, next(filter(None, crops)), config)
+    follower, segmenter = Follower(DEFAULT.stages, pc.engine("detector"), config), pc.engine("segmenter")
+    crops = (eye.crop for frame in Recording(inputs.compact, Playback()) for eye in follower.see(frame).sharp)
+    eye = analyse(DEFAULT.stages, segmenter, next(crops), config)
 
     def parcel(key):
         seen = replace(sighting(), source=LIVE, captured_s=clock.now_s()), eye

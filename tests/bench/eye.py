@@ -10,8 +10,9 @@ import numpy as np
 from irispole.core.config import load_config
 from irispole.runtime.health import Health
 from irispole.sources.recording import Playback, Recording
+from irispole.vision.following import Follower
 from irispole.vision.segment import Segmentation
-from irispole.vision.stages import analyse, find_candidates, screen
+from irispole.vision.stages import analyse
 from irispole.wiring.profiles import DEFAULT, PAPER
 from irispole_sim.pc import Pc
 
@@ -22,12 +23,12 @@ def stages(inputs):
     pipelines = [
         Pc(each, load_config(each.defaults, None, ["models.lens=simulated"])) for each in (DEFAULT, PAPER)
     ]
-    detector, config = pipelines[0].engine("detector"), pipelines[0].config
+    follower = Follower(DEFAULT.stages, pipelines[0].engine("detector"), pipelines[0].config)
     sharp = [
         (frame, found.eye_box, found.iris_box)
         for frame in Recording(inputs.small, Playback())
-        for found in find_candidates(detector, frame, config.detect)
-        if screen(DEFAULT.stages, frame, found, config.filter)[1]
+        for found in follower.see(frame).candidates
+        if not found.rejected
     ]
     (eyes, default), (_, paper) = (_timed(pc, sharp) for pc in pipelines)
     rows = {}

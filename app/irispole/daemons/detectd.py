@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Protocol
 
 from irispole.core import clock
@@ -22,8 +21,8 @@ from irispole.runtime.link import Sender
 from irispole.runtime.messages import SharpEye, Tick
 from irispole.runtime.tap import Tap
 from irispole.vision.detect import Candidate
-from irispole.vision.stages import Stages, find_candidates, screen
-from irispole.vision.track import Tracker
+from irispole.vision.following import Follower
+from irispole.vision.stages import Stages
 
 
 class FrameLog(Protocol):
@@ -54,29 +53,29 @@ class Detectd:
     def stream(self, name: str, source: FrameSource) -> None:
         """Works through one source, or until told to stop, and closes it."""
         stream, frames = secrets.token_hex(8), iter(source)
-        tracker = Tracker(self.config.track, self.passages, partial(self.health.count, "people", "seen"))
+        follower = Follower(self.stages, self.engine, self.config, self.passages)
         # The next frame is fetched and run through the network while this one is filtered.
         with closing(source), ThreadPoolExecutor(1, "detect") as pool:
             try:
-                ahead = pool.submit(self._detect_next, frames)
+                ahead = pool.submit(self._detect_next, follower, frames)
                 while (detected := ahead.result()) and not self.stop.is_set():
-                    ahead = pool.submit(self._detect_next, frames)
-                    self._handle(name, stream, tracker, detected)
+                    ahead = pool.submit(self._detect_next, follower, frames)
+                    self._handle(name, stream, follower, detected)
                     self.sender.send(Tick(stream, detected.frame.index))
                     self.health.beat()
             finally:  # even if the camera has failed, what segmentd holds of this stream is now final
                 self.sender.send(Tick(stream, sys.maxsize))
 
-    def _detect_next(self, frames: Iterator[Frame | LostFrame]) -> _Detected | None:
+    def _detect_next(self, follower: Follower, frames: Iterator[Frame | LostFrame]) -> _Detected | None:
         frame, captured_s = next(frames, None), clock.now_s()
         if frame is None or isinstance(frame, LostFrame):
             return None if frame is None else _Detected(frame, [], captured_s)
         lap = self.health.stopwatch()
-        candidates = find_candidates(self.engine, frame, self.config.detect)
+        candidates = follower.detect(frame)
         lap("detect")
         return _Detected(frame, candidates, captured_s)
 
-    def _handle(self, name: str, stream: str, tracker: Tracker, detected: _Detected) -> None:
+    def _handle(self, name: str, stream: str, follower: Follower, detected: _Detected) -> None:
         frame = detected.frame
         if isinstance(frame, LostFrame):
             self.health.count("frames", frame.reason)
@@ -85,23 +84,21 @@ class Detectd:
                 self.log.lost(name, frame)
             return
         lap = self.health.stopwatch()
-        screened = [screen(self.stages, frame, found, self.config.filter) for found in detected.candidates]
-        lap("filter")
-        candidates = tracker.assign([candidate for candidate, _ in screened], frame.time_s)
-        lap("track")
-        self.tap.show(stream, frame, candidates)
+        people_before = follower.people
+        followed = follower.follow(frame, detected.candidates, lap)
+        self.tap.show(stream, frame, followed.candidates)
         frame.release()
-        for candidate, (_, crop) in zip(candidates, screened, strict=True):
-            outcome = candidate.rejected
-            if crop is not None:
-                assert candidate.passage is not None
-                assert candidate.side is not None
-                assert candidate.focus is not None
-                seen = candidate.passage, candidate.side, candidate.score, candidate.focus
-                sighting = Sighting(name, frame.index, frame.time_s, *seen, detected.captured_s)
-                outcome = "sent" if self.sender.send(SharpEye(stream, sighting, crop)) else "link_full"
-            self.health.count("candidates", str(outcome))
+        for eye in followed.sharp:
+            seen = eye.passage, eye.side, eye.score, eye.focus
+            sighting = Sighting(name, frame.index, frame.time_s, *seen, detected.captured_s)
+            sent = self.sender.send(SharpEye(stream, sighting, eye.crop))
+            self.health.count("candidates", "sent" if sent else "link_full")
+        for candidate in followed.candidates:
+            if candidate.rejected:
+                self.health.count("candidates", candidate.rejected)
+        if follower.people > people_before:
+            self.health.count("people", "seen", follower.people - people_before)
         if self.log:
-            self.log.frame(name, frame, candidates)
+            self.log.frame(name, frame, followed.candidates)
         self.health.count("frames", "processed")
         lap("send")

@@ -17,7 +17,8 @@ from irispole.operate.status import require_detectd
 from irispole.runtime.tap import Listener
 from irispole.sources import compact
 from irispole.sources.recording import Recording
-from irispole.vision.stages import Stages, find_candidates
+from irispole.vision.following import find_candidates
+from irispole.vision.stages import Stages
 
 _SILENCE_S = 10.0
 _SPARE_BYTES = 200 * 10**6  # of the disk, left for the spool

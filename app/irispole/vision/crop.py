@@ -8,7 +8,7 @@ from irispole.core.geometry import Box, Placement, Window
 from irispole.core.interfaces import Frame
 from irispole.core.values import MOST_CROP_PX, Crop
 
-NOMINAL_RADIUS_PX = 131.5  # an 11.8 mm iris at 22.3 px/mm
+NOMINAL_RADIUS_PX = 131.5  # of a typical iris, at the focal distance of the paper's camera
 _CROP_PX = MOST_CROP_PX, 384  # holds ISO's 3.2 by 2.4 radii, and a full ring is 369 MB
 _LARGEST_NATIVE_RADIUS_PX = 160
 

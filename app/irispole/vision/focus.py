@@ -3,6 +3,8 @@
 In near infrared that edge is a clean step in every eye, so its width depends on the optics alone:
 not on exposure, contrast or how much texture the iris has. A step blurred by sigma and then smoothed
 by s has a slope proportional to 1 / sqrt(sigma² + s²), so the slopes at two scales give sigma.
+
+Lengths are in pixels of a nominal iris. Every smoothing is a matrix, applied to all sectors at once.
 """
 
 from __future__ import annotations
@@ -18,16 +20,22 @@ from irispole.core.values import Crop
 from irispole.vision.crop import NOMINAL_RADIUS_PX
 from irispole.vision.resample import halved, rays
 
-_SECTORS, _DIRECTIONS = 48, 6
-# Lengths are in pixels of a nominal iris.
-_SEARCH = np.arange(5, 124, 2, dtype=np.float32)  # along a ray, for the edge
-_WINDOW = np.arange(-18, 19, dtype=np.float32)  # across the edge, to measure it
-_FINE, _MIDDLE, _COARSE = 1.5, 4.0, 6.0
+_SECTORS, _RAYS_PER_SECTOR = 48, 3
+_DIRECTIONS = 6  # opposite sectors share one
+_SECTOR = np.arange(_SECTORS)
+_SECTOR_OF_RAY = (np.arange(_RAYS_PER_SECTOR * _SECTORS) + 1) // _RAYS_PER_SECTOR % _SECTORS
+_RAY_BEFORE_SECTOR = _RAYS_PER_SECTOR * _SECTOR - 1
+_IN_DIRECTION = np.eye(_DIRECTIONS, dtype=np.float32)[_SECTOR * 2 * _DIRECTIONS // _SECTORS % _DIRECTIONS]
+
+_FINE, _MIDDLE, _COARSE = 1.5, 4.0, 6.0  # smoothing scales
 _LEAST_BLUR, _MOST_BLUR = 0.5, 20.0
 _NOISE_MARGIN = 2.2  # median deviations, or one and a half standard errors
+_LEAST_SHARE_OF_STEEPEST = 0.3  # a direction with less of an edge is under a lid
 _WIDTH_PER_SIGMA = 2.355  # at half height
 # Walking smears one direction and does matching little harm, so the others may be this much softer.
 _MOTION_ALLOWANCE = 1.5
+# In a clean sector, each side of the edge is no brighter than is usual by more than this share of the step.
+_PUPIL_SLACK, _IRIS_SLACK = 0.4, 0.6
 
 
 def _slopes(positions: Floats, centres: Floats, sigma: float) -> Floats:
@@ -38,48 +46,49 @@ def _slopes(positions: Floats, centres: Floats, sigma: float) -> Floats:
     return (offsets * weights / (offsets**2 * weights).sum(0)).astype(np.float32)
 
 
-_FIRST = 6  # the edge is not sought this near to the ends of a ray
-_EDGES = _SEARCH[_FIRST:] + 1
-_SEARCH_SLOPES = _slopes(_SEARCH, _SEARCH[_FIRST:-_FIRST], 3.0)
-# Matrices that take a window to its slopes near the middle, its slopes away from it, and five levels.
-_EDGE_SLOPES = np.hstack([_slopes(_WINDOW, np.arange(-4, 5), sigma) for sigma in (_MIDDLE, _FINE, _COARSE)])
-_NOISE_SLOPES = _slopes(_WINDOW, np.array([-13, -9, 9, 13]), _FINE)
-_LEVELS = (abs(_WINDOW[:, None] - [-14, -9, 4, 9, 14]) <= 2).astype(np.float32)
-_SECTOR = np.arange(_SECTORS)
-_BY_DIRECTION = np.eye(_DIRECTIONS, dtype=np.float32)[_SECTOR * 2 * _DIRECTIONS // _SECTORS % _DIRECTIONS]
-_SECTOR_OF_RAY = (np.arange(3 * _SECTORS) + 1) // 3 % _SECTORS
-_RAY_BEFORE = 3 * _SECTOR - 1
+# Along a ray, to find the edge.
+_SEARCH = np.arange(5, 124, 2, dtype=np.float32)
+_SOUGHT = slice(6, -6)  # the edge is not sought nearer to the ends
+_SEARCH_SLOPES = _slopes(_SEARCH, _SEARCH[_SOUGHT], 3.0)
+_SURELY_IRIS = -10  # a sample beyond nearly any pupil
+_DARK_OFFSET = 0.3  # of the iris's level, so that a black pupil's noise is no rise
 _THIRDS = np.full(3, 1 / 3, np.float32)
+
+# Across the edge, to measure it.
+_WINDOW = np.arange(-18, 19, dtype=np.float32)
+_NEAR_EDGE, _CLEAR_OF_EDGE = np.arange(-4, 5), np.array([-13, -9, 9, 13])
+_EDGE_SLOPES = np.hstack([_slopes(_WINDOW, _NEAR_EDGE, sigma) for sigma in (_MIDDLE, _FINE, _COARSE)])
+_NOISE_SLOPES = _slopes(_WINDOW, _CLEAR_OF_EDGE, _FINE)
+_PUPIL_SPOTS, _IRIS_SPOTS = [-14, -9], [4, 9, 14]
+_SPOT_LEVELS = (abs(_WINDOW[:, None] - (_PUPIL_SPOTS + _IRIS_SPOTS)) <= 2).astype(np.float32)
 
 
 def focus(crop: Crop) -> float:
     """How many widths of blur fit across the iris. Higher is sharper."""
-    x, y, r = crop.iris
-    unit = float(r) / NOMINAL_RADIUS_PX
-    distances = ((_pupil_edge(crop, unit)[:, None] + _WINDOW) * np.float32(unit)).take(_SECTOR_OF_RAY, 0)
-    samples = _nearest(crop.pixels, *rays(x, y, distances, 3 * _SECTORS))
-    before, after = samples.take(_RAY_BEFORE, 0), samples[1::3]  # each sector is three rays
-    profiles = before + samples[::3] + after
-    slopes = (profiles @ _EDGE_SLOPES).reshape(_SECTORS, 3, -1)
-    # The middle scale finds the very edge. At the fine one, a spike of noise would pass for it.
-    at_edge = slopes[_SECTOR, :, slopes[:, 0].argmax(1)]
-    at_edge[:, 0] = 1
-    # Opposite rays share a direction, and summing slopes before dividing them averages out noise.
-    count, fine, coarse = (at_edge.T * _clean(profiles)) @ _BY_DIRECTION
-    # A slope counts only as far as it stands above the noise, which is how adjacent rays differ.
-    noise = _ranked(np.abs((before - after) @ _NOISE_SLOPES).ravel(), 0.5)
-    fine -= _NOISE_MARGIN * noise * np.sqrt(count)
-    seen = coarse > np.maximum(noise * count, 0.3 * abs(coarse.max()))
-    sigmas = sorted(map(_sigma, (fine[seen] / coarse[seen]).tolist()))
+    profiles, differences = _across_edge(crop)
+    noise = _ranked(np.abs(differences @ _NOISE_SLOPES).ravel(), 0.5)
+    sigmas = sorted(_blur_by_direction(profiles, noise))
     if not sigmas:
         return 0.0
-    sigma = max(sum(sigmas[:2]) / len(sigmas[:2]), sigmas[len(sigmas) // 2] / _MOTION_ALLOWANCE)
+    sharpest, typical = sigmas[:2], sigmas[len(sigmas) // 2]
+    sigma = max(sum(sharpest) / len(sharpest), typical / _MOTION_ALLOWANCE)
     return 2 * NOMINAL_RADIUS_PX / (_WIDTH_PER_SIGMA * sigma)
 
 
 def judge_focus(crop: Crop, settings: FilterSettings) -> tuple[float, str | None]:
     value = focus(crop)
     return value, None if value >= settings.least_focus else "out_of_focus"
+
+
+def _across_edge(crop: Crop) -> tuple[Floats, Floats]:
+    """For each sector, the sum of its three rays; and how the outer two differ, which is noise."""
+    x, y, r = crop.iris
+    unit = float(r) / NOMINAL_RADIUS_PX
+    distances = (_pupil_edge(crop, unit)[:, None] + _WINDOW) * np.float32(unit)
+    samples = _nearest(crop.pixels, *rays(x, y, distances.take(_SECTOR_OF_RAY, 0), len(_SECTOR_OF_RAY)))
+    before = samples.take(_RAY_BEFORE_SECTOR, 0)
+    middle, after = samples[::_RAYS_PER_SECTOR], samples[1::_RAYS_PER_SECTOR]
+    return before + middle + after, before - after
 
 
 def _pupil_edge(crop: Crop, unit: float) -> Floats:
@@ -89,22 +98,35 @@ def _pupil_edge(crop: Crop, unit: float) -> Floats:
     x, y = (x - window.left - 0.5) / 2, (y - window.top - 0.5) / 2
     profiles = _nearest(halved(window.of(crop.pixels)), *rays(x, y, _SEARCH * (unit / 2), _SECTORS))
     wrapped = cv2.copyMakeBorder(profiles, 1, 1, 0, 0, cv2.BORDER_WRAP)
-    guide = cv2.sepFilter2D(wrapped, -1, _THIRDS, _THIRDS)[1:-1]
+    smooth = cv2.sepFilter2D(wrapped, -1, _THIRDS, _THIRDS)[1:-1]
     # The darkest level from here outwards: it rises at the pupil's edge, but not at a glint inside.
-    floor = np.minimum.accumulate(guide[:, ::-1], axis=1)[:, ::-1] - guide.min()
-    offset = 0.3 * cv2.mean(floor[:, -10:-9])[0] + 1
+    floor = np.minimum.accumulate(smooth[:, ::-1], axis=1)[:, ::-1] - smooth.min()
+    offset = _DARK_OFFSET * cv2.mean(floor[:, _SURELY_IRIS, None])[0] + 1
     # Dividing by the level favours a rise from the dark.
-    rise = cv2.divide(floor @ _SEARCH_SLOPES, floor[:, _FIRST:-_FIRST] + offset)
-    return _EDGES[rise.argmax(1)]
+    rise = cv2.divide(floor @ _SEARCH_SLOPES, floor[:, _SOUGHT] + offset)
+    return _SEARCH[_SOUGHT][rise.argmax(1)] + 1
+
+
+def _blur_by_direction(profiles: Floats, noise: float) -> list[float]:
+    """Sigma in each direction that shows an edge."""
+    slopes = (profiles @ _EDGE_SLOPES).reshape(_SECTORS, -1, len(_NEAR_EDGE))
+    # The middle scale finds the very edge. At the fine one, a spike of noise would pass for it.
+    _, fine, coarse = slopes[_SECTOR, :, slopes[:, 0].argmax(1)].T
+    # Summing slopes before dividing them averages out noise.
+    clean = _clean(profiles).astype(np.float32)
+    sectors, fine, coarse = np.array([clean, clean * fine, clean * coarse]) @ _IN_DIRECTION
+    fine -= _NOISE_MARGIN * noise * np.sqrt(sectors)  # a slope counts only as far as it stands above noise
+    seen = coarse > np.maximum(noise * sectors, _LEAST_SHARE_OF_STEEPEST * abs(coarse.max()))
+    return [_sigma(ratio) for ratio in (fine[seen] / coarse[seen]).tolist()]
 
 
 def _clean(profiles: Floats) -> Floats:
     """Which sectors step from pupil to iris, with no lid or glint in the way."""
-    levels = (profiles @ _LEVELS).T
-    inside = np.maximum(levels[0], levels[1])
-    outside = np.maximum(np.maximum(levels[2], levels[3]), levels[4])
+    levels = (profiles @ _SPOT_LEVELS).T
+    inside, outside = levels[: len(_PUPIL_SPOTS)].max(0), levels[len(_PUPIL_SPOTS) :].max(0)
     pupil, iris = _ranked(inside, 0.25), _ranked(outside, 0.5)
-    return (inside < pupil + 0.4 * (iris - pupil)) & (outside < iris + 0.6 * (iris - pupil))
+    step = iris - pupil
+    return (inside < pupil + _PUPIL_SLACK * step) & (outside < iris + _IRIS_SLACK * step)
 
 
 def _sigma(fine_over_coarse: float) -> float:
@@ -118,5 +140,6 @@ def _nearest(image: Gray, x: Floats, y: Floats) -> Floats:
 
 
 def _ranked(values: Floats, share: float) -> float:
+    """A quantile, at a fraction of the cost of NumPy's."""
     rank = int(share * len(values))
     return float(values[values.argpartition(rank)[rank]])

@@ -1,18 +1,16 @@
-"""The pipeline's two halves, written once over whichever stage functions a profile supplies."""
+"""The stage functions that a profile supplies, and the pipeline's second half: from a crop to a pattern."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from irispole.core.config import AnatomySettings, Config, DetectSettings, FilterSettings
-from irispole.core.geometry import Box, Placement
+from irispole.core.config import AnatomySettings, Config, FilterSettings
+from irispole.core.geometry import Box
 from irispole.core.interfaces import Engine, Frame
 from irispole.core.values import Crop, Pattern, Rejected
 from irispole.vision.circles import Boundaries
-from irispole.vision.detect import Candidate, detect, pair
 from irispole.vision.quality import Quality, measure
-from irispole.vision.resample import thumbnail_factor
 from irispole.vision.segment import Segmentation
 
 Lap = Callable[[str], None]  # told the name of each stage as it ends
@@ -38,29 +36,6 @@ class Analysis:
     pattern: Pattern | None = None
     quality: Quality | None = None
     rejected: str | None = None
-
-
-def find_candidates(engine: Engine, frame: Frame, settings: DetectSettings) -> list[Candidate]:
-    """In the frame's pixels."""
-    eyes, irises = detect(engine, frame.thumbnail, min(settings.least_logged_score, settings.confidence))
-    placement = Placement.at_corner(0, 0, thumbnail_factor(frame.shape))
-    return [candidate.placed(placement) for candidate in pair(eyes, irises, settings.confidence)]
-
-
-def screen(
-    stages: Stages, frame: Frame, candidate: Candidate, settings: FilterSettings
-) -> tuple[Candidate, Crop | None]:
-    """The candidate with its focus, and its crop if it should go on to the segmenter."""
-    if candidate.rejected or not candidate.eye_box or not candidate.iris_box:
-        return candidate, None
-    try:
-        crop = stages.cut(frame, candidate.eye_box, candidate.iris_box)
-    except Rejected as rejection:  # a compact recording does not have these pixels
-        return replace(candidate, rejected=str(rejection)), None
-    focus, reason = stages.judge(crop, settings)
-    rejected = reason if settings.enabled else None
-    judged = Candidate(candidate.eye_box, candidate.iris_box, candidate.score, rejected, focus=focus)
-    return judged, None if rejected else crop
 
 
 def analyse(

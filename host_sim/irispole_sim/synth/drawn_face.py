@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from irispole.core.anatomy import IRIS_MM
 from irispole.core.geometry import Box, Floats
 from irispole_models.data.camera import blend, ellipse, smooth_noise, to_bytes
 from irispole_models.data.faces import Face
 
 _PX_PER_MM = 2.0
 _SHAPE = (720, 560)
-IRIS_MM = 11.8
 
 
 def draw_face(rng: Generator, skin: float) -> Face:

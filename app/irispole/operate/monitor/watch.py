@@ -7,6 +7,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from irispole.core.anatomy import EYE_SPACING_MM, IRIS_MM
 from irispole.core.geometry import Gray
 from irispole.core.values import LEFT, RIGHT, Crop, Rejected
 from irispole.operate.monitor.light import Light, measure_light
@@ -18,7 +19,7 @@ EYE_HOLD_S, PEAK_HOLD_S = 1.0, 5.0
 _MOST_VISITS = 6
 _LEAST_FRAMES = 5  # fewer is a flicker, not a person
 _GONE_S, _LONGEST_VISIT_S = 0.5, 3.0  # someone who stands still is judged afresh
-_IRIS_MM, _HALF_SPACING_MM = 11.8, 31.5
+_HALF_SPACING_MM = EYE_SPACING_MM / 2
 _BACKDROP_DRIFT = 0.02  # grey levels a frame
 
 
@@ -51,7 +52,7 @@ class Look:
         x, y, r = self.crop.placement.circle(self.crop.iris)
         rows, columns = self.frame.shape
         inwards_mm = {RIGHT: _HALF_SPACING_MM, LEFT: -_HALF_SPACING_MM}.get(self.found.side or "", 0)
-        return complex(x - columns / 2, y - rows / 2) * _IRIS_MM / (2 * r) + inwards_mm
+        return complex(x - columns / 2, y - rows / 2) * IRIS_MM / (2 * r) + inwards_mm
 
 
 @dataclass
