@@ -36,7 +36,8 @@ def drawn(tmp_path_factory):
 def test_folding_changes_nothing_and_training_rounds_exactly_as_the_dpu(kind):
     torch.manual_seed(0)
     network = Network(RECIPES[kind].graph())
-    pixels = torch.randint(-128, 128, (1, 1, *[network.graph.input.size_px] * 2))
+    given = network.graph.input
+    pixels = torch.randint(-128, 128, (1, given.channels, given.size_px, given.columns))
     with torch.no_grad():
         network(pixels / 32)  # gives the normalisation something to fold
         before = network.eval()(pixels / 32)

@@ -134,7 +134,7 @@ def _match(bundle: Bundle, layers: list[dict[str, Any]], compiled: Iterable[Any]
     """Each layer's tensor, by its compiled name: the layer's own with a suffix."""
     unmatched, matched = {tensor.name: tensor for tensor in compiled}, {}
     for layer in layers:
-        shape = (1, layer["size_px"], layer["size_px"], layer["channels"])
+        shape = (1, layer["size_px"], layer["size_px"] * layer.get("aspect", 1), layer["channels"])
         names = [name for name in unmatched if name.startswith(layer["name"])]
         if len(names) == 1 and tuple(unmatched[names[0]].dims) == shape:
             matched[names[0]] = Tensor(layer["name"], shape, unmatched.pop(names[0]).get_attr("fix_point"))

@@ -123,7 +123,7 @@ def check(name: str, profile: str) -> None:
     graph = _runnable(_bundle(name, profile)).graph
     rows = {
         layer.name: {
-            "Output": f"{layer.size_px}x{layer.size_px}x{layer.channels}",
+            "Output": f"{layer.size_px}x{layer.columns}x{layer.channels}",
             "Cycles": dpu.cycles(graph, layer),
         }
         for layer in graph

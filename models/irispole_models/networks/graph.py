@@ -13,18 +13,23 @@ MOVING = ("maxpool", "upsample", "concat")  # they move values and keep their sc
 
 @dataclass(frozen=True)
 class Layer:
-    """One operation, and the square tensor that it writes."""
+    """One operation, and the tensor that it writes."""
 
     name: str
     op: str  # "input", "add", or one of WEIGHTED or MOVING
     inputs: tuple[str, ...]
     channels: int
-    size_px: int
+    size_px: int  # rows
     kernel: int = 1
     stride: int = 1
     relu: bool = False
     # A real value is integer * 2**-fix_point. Quantisation chooses those left as None.
     fix_point: int | None = None
+    aspect: int = 1  # columns for each row
+
+    @property
+    def columns(self) -> int:
+        return self.size_px * self.aspect
 
     @property
     def padding(self) -> int:
@@ -38,8 +43,10 @@ class Graph:
         self._layers = {layer.name: layer for layer in layers}
 
     @classmethod
-    def with_input(cls, size_px: int) -> Graph:
-        return cls([Layer("pixels", "input", (), 1, size_px, fix_point=INPUT_FIX_POINT)])
+    def with_input(cls, size_px: int, channels: int = 1, aspect: int = 1) -> Graph:
+        return cls(
+            [Layer("pixels", "input", (), channels, size_px, fix_point=INPUT_FIX_POINT, aspect=aspect)]
+        )
 
     def __iter__(self) -> Iterator[Layer]:
         return iter(self._layers.values())
@@ -87,7 +94,9 @@ class Graph:
 
     def head(self, x: Layer, name: str, channels: int, fix_point: int) -> None:
         """An output. Its fix point is set here, because only part of a logit's range matters."""
-        self._layers[name] = Layer(name, "conv", (x.name,), channels, x.size_px, fix_point=fix_point)
+        self._layers[name] = Layer(
+            name, "conv", (x.name,), channels, x.size_px, fix_point=fix_point, aspect=x.aspect
+        )
 
     def _append(
         self,
@@ -101,5 +110,7 @@ class Graph:
     ) -> Layer:
         name = f"{op}{len(self._layers):03}"
         sources = tuple(source.name for source in inputs)
-        self._layers[name] = Layer(name, op, sources, channels, size_px, kernel, stride, relu)
+        self._layers[name] = Layer(
+            name, op, sources, channels, size_px, kernel, stride, relu, aspect=self.input.aspect
+        )
         return self._layers[name]

@@ -34,9 +34,9 @@ def cycles(graph: Graph, layer: Layer) -> int:
     if layer.op in ("conv", "deconv"):
         taps //= layer.stride**2 if layer.op == "deconv" else 1
         depth = math.ceil(graph.source(layer).channels / _CHANNELS)
-        return math.ceil(layer.size_px / _CONV_ROWS) * layer.size_px * taps * depth * groups
+        return math.ceil(layer.size_px / _CONV_ROWS) * layer.columns * taps * depth * groups
     if layer.op in ("depthwise", "maxpool", "add", "upsample"):
-        return math.ceil(layer.size_px / _ALU_ROWS) * layer.size_px * taps * groups
+        return math.ceil(layer.size_px / _ALU_ROWS) * layer.columns * taps * groups
     return 0
 
 

@@ -43,7 +43,7 @@ class IntegerGraph:
 
     def tensor(self, layer: Layer) -> Tensor:
         return Tensor(
-            layer.name, (1, layer.size_px, layer.size_px, layer.channels), self.fix_point(layer.name)
+            layer.name, (1, layer.size_px, layer.columns, layer.channels), self.fix_point(layer.name)
         )
 
     @property
