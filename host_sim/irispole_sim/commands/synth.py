@@ -38,6 +38,12 @@ from irispole_sim.commands.common import SPLIT, open_pc, seed_option
     metavar="LIST",
     help="What each person wears in turn, such as none,clear,textured.",
 )
+@click.option(
+    "--prints",
+    default="none",
+    metavar="LIST",
+    help="Who in turn is only a picture of a face, such as none,printed,laser.",
+)
 @click.option("--frame-px", type=click.Choice(["1024", "2048", "4096"]), default="4096", show_default=True)
 @click.option("--stills", is_flag=True, help="Write drawn faces and eyes as training datasets instead.")
 def synth(
@@ -50,6 +56,7 @@ def synth(
     split: str | None,
     mishaps: bool,
     lenses: str,
+    prints: str,
     frame_px: str,
     stills: bool,
 ) -> None:
@@ -57,14 +64,14 @@ def synth(
     pc = open_pc()
     from irispole.results.folder import claim
     from irispole_models.data.lenses import CLEAR, FAMILIES
+    from irispole_models.data.prints import MEDIA
     from irispole_sim.synth.cast import Cast
     from irispole_sim.synth.stills import write_stills
     from irispole_sim.synth.truth import TRUTH
     from irispole_sim.synth.walkby import Scene, write_walkby
 
-    worn, known = tuple(lenses.replace(" ", "").split(",")), ("none", CLEAR, "textured", *FAMILIES)
-    if unknown := set(worn) - set(known):
-        raise UsageError(f"--lenses: {min(unknown)!r} is not one of {', '.join(known)}")
+    worn = _listed("--lenses", lenses, ("none", CLEAR, "textured", *FAMILIES))
+    shown = _listed("--prints", prints, ("none", "printed", *MEDIA))
     if stills and (faces or eyes):
         raise UsageError("--stills draws its own faces and eyes; leave out --faces and --eyes")
     cast = Cast.of(faces, eyes, split, pc)
@@ -73,7 +80,14 @@ def synth(
         write_stills(out, people, seed)
         click.echo(f"Drew {counted(people, 'face')} in {out / 'faces'}, and their eyes in {out / 'eyes'}")
     else:
-        truth = write_walkby(out, Scene(seed, people, speed, mishaps, int(frame_px), worn), cast)
+        truth = write_walkby(out, Scene(seed, people, speed, mishaps, int(frame_px), worn, shown), cast)
         click.echo(
             f"Rendered {counted(len(truth['frames']), 'frame')} in {out}; {TRUTH} has the ground truth"
         )
+
+
+def _listed(option: str, text: str, known: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(text.replace(" ", "").split(","))
+    if unknown := set(names) - set(known):
+        raise UsageError(f"{option}: {min(unknown)!r} is not one of {', '.join(known)}")
+    return names

@@ -16,6 +16,7 @@ from numpy.random import Generator
 from irispole.core.geometry import Circle, Floats, Gray, Placement, Window
 from irispole_models.data import camera, infrared
 from irispole_models.data.faces import Face
+from irispole_models.data.prints import Print
 from irispole_sim.synth.cast import SKIN_LEVEL, Eyes
 from irispole_sim.synth.drawn_face import IRIS_MM
 from irispole_sim.synth.optics import PX_PER_MM
@@ -36,7 +37,10 @@ class Pose:
 
 
 class Head:
-    def __init__(self, rng: Generator, face: Face, eyes: Eyes, glasses: bool) -> None:
+    def __init__(
+        self, rng: Generator, face: Face, eyes: Eyes, glasses: bool, sheet: Print | None = None
+    ) -> None:
+        """With a `sheet`, it is a life-size picture of the head."""
         right, left = (complex(box.x, box.y) for box in face.irises)
         across_mm = (left - right) / abs(left - right) * float(np.clip(rng.normal(63, 3), 55, 71)) / 2
         radius_mm = float(np.clip(rng.normal(IRIS_MM, 0.4), 10.8, 12.8)) / 2
@@ -57,6 +61,7 @@ class Head:
         for place, eye in zip(self._band_irises, eyes, strict=True):
             infrared.set_eye(self._band, place, eye.image, eye.iris)
         self._glasses_seed = int(rng.integers(2**32)) if glasses else None
+        self._sheet = sheet
         self._looks: dict[float, tuple[Floats, Floats]] = {}
 
     def render(self, backdrop: Floats, pose: Pose, exposure: float) -> Gray:
@@ -92,6 +97,8 @@ class Head:
                 infrared.close_lid(band, iris, lids)
             if self._glasses_seed is not None:
                 infrared.wear_glasses(np.random.default_rng(self._glasses_seed), band, self._band_irises, 1.0)
+            if self._sheet:
+                face, band = self._sheet.tones(face), self._sheet.showing(band, self._band_irises[0].r)
             _BAND.of(face)[:] = cv2.resize(
                 band, None, fx=1 / COARSE, fy=1 / COARSE, interpolation=cv2.INTER_AREA
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from tqdm import tqdm
 from irispole.core.geometry import Floats, Gray, Placement
 from irispole.core.values import LEFT, RIGHT
 from irispole.sources.recording import SENSOR_FPS
-from irispole_models.data import camera, lenses
+from irispole_models.data import camera, lenses, prints
 from irispole_sim.synth import optics
 from irispole_sim.synth.cast import Cast
 from irispole_sim.synth.head import COARSE, Head, Pose, enlarged
@@ -37,9 +37,9 @@ class Scene:
     speed_m_s: float | None = None
     mishaps: bool = True  # blinks, glasses, and walkers with one eye out of the frame
     frame_px: int = optics.SENSOR_PX  # fewer pixels show the same field of view
-    lenses: tuple[str, ...] = (
-        "none",
-    )  # person by person, repeating: "none", "clear", "textured" or a family
+    # Person by person, repeating:
+    lenses: tuple[str, ...] = ("none",)  # or "clear", "textured" or a family
+    prints: tuple[str, ...] = ("none",)  # or "printed" or a medium
 
 
 def write_walkby(out: Path, scene: Scene, cast: Cast, progress: bool = True) -> dict[str, Any]:
@@ -69,13 +69,23 @@ def write_walkby(out: Path, scene: Scene, cast: Cast, progress: bool = True) -> 
                         eyes[0].wearing(lenses.draw_lens(rng, lens)),
                         eyes[1].wearing(lenses.draw_lens(rng, lens)),
                     )
-                head = Head(rng, cast.face(rng), eyes, glasses)
+                medium = scene.prints[person % len(scene.prints)]
+                medium = camera.pick(rng, prints.MEDIA) if medium == "printed" else medium
+                sheet = None if medium == "none" else prints.draw_print(rng, medium)
+                walk = replace(walks[person], blink_s=None) if sheet else walks[person]
+                head = Head(rng, cast.face(rng), eyes, glasses, sheet)
                 sources = {RIGHT: eyes[0].source, LEFT: eyes[1].source}
                 people.append(
-                    {"speed_m_s": walks[person].speed_m_s, "glasses": glasses, "lens": lens, "eyes": sources}
+                    {
+                        "speed_m_s": walk.speed_m_s,
+                        "glasses": glasses,
+                        "lens": lens,
+                        "print": medium,
+                        "eyes": sources,
+                    }
                 )
                 for time_s in times[person].tolist():
-                    pose, truth = _pose(head, walks[person], time_s, scene.frame_px)
+                    pose, truth = _pose(head, walk, time_s, scene.frame_px)
                     yield head.render(backdrop, pose, exposure), [{"person": person, **eye} for eye in truth]
 
     # Fresh noise for 16 million pixels would cost more than the picture, so one field is shifted about.

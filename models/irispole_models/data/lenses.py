@@ -1,6 +1,6 @@
 """Simulated contact lenses, laid over real eyes.
 
-The print borrows the picture's lighting, blur and noise, so that only the print itself tells a wearer
+The ink borrows the picture's lighting, blur and noise, so that only the ink itself tells a wearer
 from a bare eye. Blur is taken to be round: add motion blur and other camera effects after `wear`.
 """
 
@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from irispole.core.geometry import Circle, Floats, Gray, Window
-from irispole_models.data.lens_prints import CLEAR, FAMILIES, MAX_TONE, REACH, draw_artwork
+from irispole_models.data.lens_artwork import CLEAR, FAMILIES, MAX_TONE, REACH, draw_artwork
 
 __all__ = ["CLEAR", "FAMILIES", "Lens", "draw_lens", "wear"]
 
@@ -146,7 +146,7 @@ def _between_lids(iris: Circle, pupil: Circle, visible: Gray) -> Gray:
 def _unobstructed(
     image: Gray, black: float, light: Floats, iris: Circle, pupil: Circle, blur_px: float
 ) -> Floats:
-    """0 on lashes and glints, which are in front of the print, and 1 elsewhere."""
+    """0 on lashes and glints, which are in front of the ink, and 1 elsewhere."""
     lash = np.clip((0.55 - (image.astype(np.float32) - black) / light) / 0.25, 0, 1)
     lash[_disc(pupil, 0.03 * iris.r + blur_px, image.shape) > 0] = 0
     side_px = 2 * round(0.1 * iris.r + blur_px) + 1

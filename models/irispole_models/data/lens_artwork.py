@@ -98,6 +98,23 @@ def _marble(rng: Generator, inner: float, outer: float) -> Iterator[_Ink]:
     yield _dark_ink(rng, relief + 0.3 * grain < band * rng.uniform(0.3, 0.45))
 
 
+def _patches(rng: Generator, inner: float, outer: float) -> Iterator[_Ink]:
+    """Coarse blots with ragged edges."""
+    blots = _grain_screen(rng, rng.uniform(0.045, 0.1)) + 0.25 * _grain_screen(rng, 0.02)
+    band = _band(inner, outer, rng.uniform(0.03, 0.2))
+    yield _any_ink(rng, blots < band * rng.uniform(0.5, 0.75))
+
+
+def _medley(rng: Generator, inner: float, outer: float) -> Iterator[_Ink]:
+    """Two or three fainter inks, each with any screen and its own wavy zone: what no other family is."""
+    for number in range(rng.integers(2, 4)):
+        waves = _polar_screen(rng, int(rng.integers(12, 90)), length=2.0) - 0.5
+        start = inner + rng.uniform(0, 0.25 if number else 0.1)
+        zone = _band(start, outer, rng.uniform(0.02, 0.25)) * (_RADIUS + rng.uniform(0, 0.3) * waves > start)
+        ink = _any_ink(rng, _any_screen(rng) < zone * rng.uniform(0.3, 0.7))
+        yield ink._replace(opacity=ink.opacity * rng.uniform(0.55, 1))
+
+
 _DESIGNS: dict[str, Callable[[Generator, float, float], Iterator[_Ink]]] = {
     "dots": _dots,
     "stipple": _stipple,
@@ -105,6 +122,8 @@ _DESIGNS: dict[str, Callable[[Generator, float, float], Iterator[_Ink]]] = {
     "starburst": _starburst,
     "rings": _rings,
     "marble": _marble,
+    "patches": _patches,
+    "medley": _medley,
 }
 FAMILIES = tuple(_DESIGNS)
 
@@ -161,6 +180,17 @@ def _polar_screen(rng: Generator, per_turn: int, length: float) -> Floats:
     rows = _RADIUS / length + rng.random()
     screen = cv2.remap(noise, _TURNS * per_turn, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
     return np.clip(screen, 0, 1)
+
+
+def _any_screen(rng: Generator) -> Floats:
+    match rng.integers(4):
+        case 0:
+            return _grid_screen(rng, rng.uniform(0.03, 0.09))
+        case 1:
+            return _grain_screen(rng, rng.uniform(0.018, 0.06))
+        case 2:
+            return _polar_screen(rng, int(rng.integers(70, 260)), length=rng.uniform(0.03, 0.2))
+    return 3 * np.abs(_grain_screen(rng, rng.uniform(0.05, 0.12)) - 0.5)  # winding threads
 
 
 def _overprint(inks: Iterable[_Ink]) -> Gray:
