@@ -16,6 +16,8 @@ from irispole.vision.segment import Segmentation
 _ROWS, _COLUMNS = PATTERN_SHAPE
 _ZERO = np.array(0.0)
 _GLINT_SPREADS, _LASH_SPREADS = 5.0, 4.5
+_NEARLY_WHITE = 0.975  # of the brightest level, which leaves room for compression's ripples
+_HALO = np.ones((3, 5), np.uint8)  # rows and columns that an unusable pixel spoils
 
 
 def rubber_sheet(found: Boundaries, shape: tuple[int, int] = PATTERN_SHAPE) -> tuple[Floats, Floats]:
@@ -35,7 +37,8 @@ def unroll(crop: Crop, segmentation: Segmentation, found: Boundaries) -> Pattern
     rows, columns = crop.pixels.shape
     inside = np.minimum(columns / 2 - abs(x - (columns - 1) / 2), rows / 2 - abs(y - (rows - 1) / 2))
     mask = cv2.compare(cv2.resize(np.minimum(logits, inside), (_COLUMNS, _ROWS)), _ZERO, cv2.CMP_GT)
-    return Pattern(pixels, cv2.subtract(mask, _glints_and_lashes(pixels, mask)))
+    unusable = cv2.bitwise_or(_glints_and_lashes(pixels, mask), _clipped(pixels, crop.pixels))
+    return Pattern(pixels, cv2.subtract(mask, cv2.dilate(unusable, _HALO)))
 
 
 @functools.cache
@@ -57,6 +60,15 @@ def _glints_and_lashes(pixels: Gray, visible: Gray) -> Gray:
     low, middle, high = np.searchsorted(counts, counts[-1] * np.array([0.25, 0.5, 0.75])).tolist()
     spread = max((high - low) / 1.349, 0.04 * middle, 1.0)
     darkest = max(middle - _LASH_SPREADS * spread, 0.45 * middle)
-    brightest = min(middle + _GLINT_SPREADS * spread, max(249, high + 1))
+    brightest = middle + _GLINT_SPREADS * spread
     ordinary = cv2.inRange(pixels, np.array(float(darkest)), np.array(float(brightest)))
-    return cv2.dilate(cv2.bitwise_not(ordinary), np.ones((3, 5), np.uint8))
+    return cv2.bitwise_not(ordinary)
+
+
+def _clipped(pixels: Gray, source: Gray) -> Gray:
+    """What the sensor clipped has no texture, so it looks alike in everyone.
+
+    The limits are the source's own extremes, since video and scaled pictures clip short of 0 and 255.
+    """
+    black, white, _, _ = cv2.minMaxLoc(source)
+    return cv2.bitwise_not(cv2.inRange(pixels, np.array(black + 1), np.array(_NEARLY_WHITE * white)))
