@@ -12,6 +12,7 @@ from irispole.results.folder import FRAMES, PASSAGES, RESULTS, ResultsFolder, re
 from irispole.runtime.health import Health
 from irispole.sources.recording import Playback, Recording
 from irispole.vision.detect import EYE, IRIS
+from irispole.wiring.platform import Platform
 from irispole.wiring.profiles import DEFAULT
 from irispole.wiring.replay import Replay
 from support.engines import ScriptedDetector, ThresholdSegmenter
@@ -39,10 +40,14 @@ def replay(tmp_path):
 
     def replay(*assignments, segmenter=ThresholdSegmenter, times=1, lossless=True):
         config, recordings = load_config({}, None, assignments), [Recording(tmp_path, Playback())] * times
+        engines = {"detector": lambda: ScriptedDetector(darkest_spot), "segmenter": segmenter}
+
+        class StandIn(Platform):
+            def engine(self, task):
+                return engines[task]()
+
         folder = ResultsFolder(tmp_path / "out", config.output)
-        return Replay(
-            recordings, folder, DEFAULT, config, lambda: ScriptedDetector(darkest_spot), segmenter, lossless
-        ).run()
+        return Replay(recordings, folder, StandIn(DEFAULT, config), lossless).run()
 
     return replay
 

@@ -2,7 +2,6 @@
 
 import os
 import time
-from functools import partial
 
 import cv2
 
@@ -82,9 +81,11 @@ def stalled(inputs):
         engine.run = wait
         return engine
 
-    summary = Replay(
-        [recording], folder, DEFAULT, config, partial(pc.engine, "detector"), open_stalled, False
-    ).run()
+    class Stalled(Pc):
+        def engine(self, task):
+            return open_stalled() if task == "segmenter" else pc.engine(task)
+
+    summary = Replay([recording], folder, Stalled(DEFAULT, config), lossless=False).run()
     kept = [line["frame"] for line in read_lines(folder.path / RESULTS)][1:]  # the first stalled it
     seen = [
         x["frame"] for x in read_lines(folder.path / FRAMES) for c in x["candidates"] if not c["rejected"]

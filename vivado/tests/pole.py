@@ -53,7 +53,7 @@ class Sensor:
         self.dut, self.link, self.spi = dut, description.link, description.spi
         self.serial = cocotb.tops["serial_sensor"]
         self.rng = np.random.default_rng(random.getrandbits(32))
-        self.registers = {s.address: s.value for s in description.startup if isinstance(s, Expect)}
+        self.registers = {s.address: s.value for s in description.steps if isinstance(s, Expect)}
         self.images = {}  # by frame index
         self.faults = {}  # by frame index: a function from the frame's lines to the words sent
         self.skew_ps = [int(skew) for skew in self.rng.permutation(LANES) * 104]  # all across one bit

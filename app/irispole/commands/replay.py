@@ -6,7 +6,6 @@ import itertools
 import re
 import sys
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +25,6 @@ from irispole.commands.common import (
 from irispole.core.errors import IrispoleError
 
 if TYPE_CHECKING:
-    from irispole.core.interfaces import Engine
     from irispole.sources.images import Encoding
 
 _MOST_NAMED = 20
@@ -78,24 +76,14 @@ def replay(
     platform = open_platform(**settings)
     from irispole.delivery.courier import Route
     from irispole.results.folder import FRAMES, PASSAGES, ResultsFolder, read_lines
-    from irispole.results.trace import Traced
     from irispole.sources.recording import Playback, Recording
     from irispole.wiring.replay import Replay
 
-    config, lens_model = platform.config, platform.lens_model()
+    config = platform.config
     sources = [Recording(path, Playback(frames, fps, encoding, realtime)) for path in recordings]
-    bundles = {task: platform.bundle(task) for task in ("detector", "segmenter")}
+    platform.check_models()
     route = Route.of(config.delivery.matcher, config.pole.keys) if deliver else None
-    folder = ResultsFolder(out, config.output)
-
-    def open_engine(task: str) -> Engine:
-        engine = platform.open_engine(bundles[task])
-        return Traced(engine, folder, task) if trace else engine
-
-    detector, segmenter = (partial(open_engine, task) for task in bundles)
-    summary = Replay(
-        sources, folder, platform.profile, config, detector, segmenter, not realtime, lens_model, route
-    ).run()
+    summary = Replay(sources, ResultsFolder(out, config.output), platform, not realtime, trace, route).run()
     if summary["frames_unreadable"]:
         unreadable = (line["detail"] for line in read_lines(out / FRAMES) if line["lost"] == "unreadable")
         for detail in itertools.islice(unreadable, _MOST_NAMED):

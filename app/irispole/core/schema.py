@@ -40,6 +40,8 @@ def checked(data: object, kind: type[T], by_hand: bool = False) -> T:
         return msgspec.convert(data, kind, strict=not by_hand, builtin_types=(bytes,))
     except msgspec.ValidationError as error:
         raise InvalidError(_explain(str(error), data, kind)) from None
+    except UnicodeError:
+        raise InvalidError("a key or a word is not valid Unicode") from None
 
 
 def limits(kind: type, field: str) -> tuple[float, float]:

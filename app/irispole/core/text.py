@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,29 @@ import yaml
 from irispole.core.errors import UsageError
 
 MOST_YAML_BYTES = 2**16
+MOST_TEXT_BYTES = 2**27
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path, most_bytes: int) -> bytes:
+    """The limit holds for a device or a pipe too, whose size says nothing."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            content = file.read(most_bytes + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > most_bytes:
+        raise UsageError(f"{path} is too large: a file of its kind holds at most {most_bytes >> 10:,} KiB")
+    return content
+
+
+def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path, most_bytes)), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
-class _Loader(yaml.SafeLoader):
+class Loader(yaml.SafeLoader):
     """Refuses a repeated key, of which YAML would silently keep the last."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
@@ -33,9 +45,9 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def parse_yaml(text: str, name: str) -> Any:
+def parse_yaml(text: str, name: str, loader: type[Loader] = Loader) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UsageError(f"{name}{line}: {error.problem}") from None
@@ -44,6 +56,4 @@ def parse_yaml(text: str, name: str) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
-    if path.is_file() and path.stat().st_size > MOST_YAML_BYTES:
-        raise UsageError(f"{path} is over {MOST_YAML_BYTES >> 10} KiB, too large for a YAML file of settings")
-    return parse_yaml(read_text(path), str(path))
+    return parse_yaml(read_text(path, MOST_YAML_BYTES), str(path))

@@ -4,52 +4,86 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Collection
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
+
+import msgspec
+import yaml
 
 from irispole.core.errors import UsageError
-from irispole.core.text import parse_yaml, read_text
+from irispole.core.schema import InvalidError, between, checked
+from irispole.core.settings import Settings
+from irispole.core.text import Loader, parse_yaml, read_text
 
 FORMAT = 1
 LANES = 16
 WORD_BITS = 10
 SYNC_WORDS = ("training", "frame_start", "line_start", "line_end", "frame_end")
 _NUMBER_FORMS = "26, 0x1A or 0b11010"
+_MOST_BYTES = 2**20  # a start-up table may have thousands of rows
+
+_Word = Annotated[int, between(0, (1 << WORD_BITS) - 1)]
+_Lanes = tuple[Annotated[int, between(0, LANES - 1)], ...]
+_Factor = Annotated[float, between(-1e9, 1e9)]
 
 
-@dataclass(frozen=True)
-class Link:
-    lane_rate_mbps: float
+class Link(Settings, frozen=True):
+    lane_rate_mbps: Annotated[float, between(100, 1250)]
     msb_first: bool
-    training: int
-    frame_start: int
-    line_start: int
-    line_end: int
-    frame_end: int
-    lane_order: tuple[int, ...]
-    inverted_lanes: tuple[int, ...]
+    training: _Word
+    frame_start: _Word
+    line_start: _Word
+    line_end: _Word
+    frame_end: _Word
+    lane_order: _Lanes
+    inverted_lanes: _Lanes
+
+    def __post_init__(self) -> None:
+        bits = f"{self.training:0{WORD_BITS}b}"
+        if bits in (bits + bits)[1:-1]:
+            raise ValueError("training reads the same when shifted, so it cannot mark word boundaries")
+        for word in SYNC_WORDS[1:]:
+            if getattr(self, word) == self.training:
+                raise ValueError(f"{word} must differ from the training word")
+        if self.frame_start == self.line_start:
+            raise ValueError("frame_start must differ from line_start")
+        if sorted(self.lane_order) != list(range(LANES)):
+            raise ValueError(f"lane_order must hold each of 0 to {LANES - 1} once")
+        # The order in which they are listed must not change the checksum.
+        msgspec.structs.force_setattr(self, "inverted_lanes", tuple(sorted(set(self.inverted_lanes))))
 
     @property
     def checksum(self) -> int:
         """A bitstream carries this, so that the driver can tell which link it was built for."""
-        return zlib.crc32(repr(astuple(self)).encode())
+        return zlib.crc32(repr(msgspec.structs.astuple(self)).encode())
 
 
-@dataclass(frozen=True)
-class Spi:
-    clock_hz: int
-    mode: int
-    word_bits: int
+class Spi(Settings, frozen=True):
+    clock_hz: Annotated[int, between(10_000, 18_000_000)]
+    mode: Annotated[int, between(0, 3)]
+    word_bits: Annotated[int, between(2, 32)]
     value_bits: int
     address_shift: int
     write_flag: int
     read_flag: int
 
+    def __post_init__(self) -> None:
+        _require("value_bits", self.value_bits, 1, self.word_bits - 1)
+        _require("address_shift", self.address_shift, self.value_bits, self.word_bits - 1)
+        for key, flag in (("write_flag", self.write_flag), ("read_flag", self.read_flag)):
+            _require(key, flag, 0, (1 << self.word_bits) - 1)
+            if flag & self.max_value:
+                raise ValueError(f"{key} overlaps the value's bits")
+
     @property
     def max_value(self) -> int:
         return (1 << self.value_bits) - 1
+
+    def check_address(self, key: str, address: int) -> None:
+        _require(key, address, 0, (1 << (self.word_bits - self.address_shift)) - 1)
+        if (address << self.address_shift) & (self.write_flag | self.read_flag):
+            raise ValueError(f"{key} overlaps the read or write flag")
 
 
 @dataclass(frozen=True)
@@ -69,172 +103,99 @@ class Wait:
     duration_ms: float
 
 
-@dataclass(frozen=True)
-class ScaledRegister:
+class _StartupRow(Settings, frozen=True):
+    write: int | None = None
+    expect: int | None = None
+    value: int | None = None
+    wait_ms: Annotated[float, between(0, 5000)] | None = None
+
+    def __post_init__(self) -> None:
+        self.step()
+
+    def step(self) -> Write | Expect | Wait:
+        match self.write, self.expect, self.value, self.wait_ms:
+            case int(address), None, int(value), None:
+                return Write(address, value)
+            case None, int(address), int(value), None:
+                return Expect(address, value)
+            case None, None, None, float(wait_ms):
+                return Wait(wait_ms)
+        raise ValueError("a step holds write and value, expect and value, or wait_ms alone")
+
+
+class ScaledRegister(Settings, frozen=True):
     """It holds `offset + scale * setting`."""
 
     address: int
-    scale: float
-    offset: float
+    scale: _Factor
+    offset: _Factor
     max: int
 
 
-@dataclass(frozen=True)
-class SensorDescription:
+class Controls(Settings, frozen=True, kw_only=True):
+    """Each is named after its setting. Exposure may follow the trigger, but gain has no other way in."""
+
+    exposure_us: ScaledRegister | None = None
+    gain: ScaledRegister
+
+    def items(self) -> list[tuple[str, ScaledRegister]]:
+        return [(name, register) for name, register in msgspec.structs.asdict(self).items() if register]
+
+
+class SensorDescription(Settings, frozen=True):
+    format: int
     assumed: bool
     link: Link
     spi: Spi
-    startup: tuple[Write | Expect | Wait, ...]
-    controls: dict[str, ScaledRegister]  # by the name of the setting
+    startup: tuple[_StartupRow, ...]
+    controls: Controls
+
+    def __post_init__(self) -> None:
+        """Every register and value must fit a transfer."""
+        for number, step in enumerate(self.steps):
+            if not isinstance(step, Wait):
+                verb = "write" if isinstance(step, Write) else "expect"
+                self.spi.check_address(f"startup[{number}].{verb}", step.address)
+                _require(f"startup[{number}].value", step.value, 0, self.spi.max_value)
+        for name, register in self.controls.items():
+            self.spi.check_address(f"controls.{name}.address", register.address)
+            _require(f"controls.{name}.max", register.max, 0, self.spi.max_value)
+
+    @property
+    def steps(self) -> tuple[Write | Expect | Wait, ...]:
+        return tuple(row.step() for row in self.startup)
+
+
+def _require(key: str, value: int, low: int, high: int) -> None:
+    """For a limit that depends on another key."""
+    if not low <= value <= high:
+        raise ValueError(f"{key} must be between {low} and {high}, not {value}")
+
+
+class _DatasheetLoader(Loader):
+    """YAML takes 0X1A, 0o32 and any number in quotes for text."""
+
+    def construct_number_or_text(self, node: yaml.ScalarNode) -> int | str:
+        try:
+            return int(node.value, 0)
+        except ValueError:
+            return str(node.value)
+
+
+_DatasheetLoader.add_constructor("tag:yaml.org,2002:str", _DatasheetLoader.construct_number_or_text)
 
 
 def load_description(path: Path) -> SensorDescription:
-    text = read_text(path)
+    text = read_text(path, _MOST_BYTES)
     for number, line in enumerate(text.splitlines(), 1):
         # A datasheet means binary or hexadecimal by 010, and YAML would read it as octal.
         if padded := re.search(r"[:,\[-]\s*(0\d+)\b", line.partition("#")[0]):
             raise UsageError(f"{path}, line {number}: {padded[1]} is ambiguous; write {_NUMBER_FORMS}")
+    data = parse_yaml(text, str(path), _DatasheetLoader)
+    if isinstance(data, dict) and (found := data.get("format", "missing")) != FORMAT:
+        raise UsageError(f"{path}: format is {found}; this version reads format {FORMAT}")
     try:
-        return _description(parse_yaml(text, str(path)))
-    except ValueError as error:
-        raise UsageError(f"{path}: {error}") from None
-
-
-class _Section:
-    """A mapping whose errors name the key."""
-
-    def __init__(self, data: object, name: str, keys: Collection[str]) -> None:
-        if not isinstance(data, dict):
-            raise ValueError(f"{name or 'the file'} must hold 'key: value' pairs")
-        self.data: dict[str, Any] = data
-        self._prefix = name and f"{name}."
-        for key in data:
-            if key not in keys:
-                raise ValueError(f"unknown key {self._prefix}{key}; known keys: {', '.join(keys)}")
-
-    def error(self, key: str, complaint: str) -> ValueError:
-        return ValueError(f"{self._prefix}{key} {complaint}")
-
-    def get(self, key: str) -> Any:
-        if self.data.get(key) is None:
-            raise self.error(key, "is missing")
-        return self.data[key]
-
-    def section(self, key: str, keys: Collection[str]) -> _Section:
-        return _Section(self.get(key), self._prefix + key, keys)
-
-    def flag(self, key: str) -> bool:
-        text = str(self.get(key)).lower()
-        if text not in ("true", "false"):
-            raise self.error(key, f"must be true or false, not {text}")
-        return text == "true"
-
-    def real(self, key: str, low: float, high: float) -> float:
-        text = str(self.get(key))
-        try:
-            if low <= (value := float(text)) <= high:
-                return value
-        except ValueError:
-            pass
-        raise self.error(key, f"must be a number from {low:g} to {high:g}, not {text}")
-
-    def whole(self, key: str, low: int, high: int) -> int:
-        return self._whole(key, str(self.get(key)), low, high)
-
-    def items(self, key: str) -> list[Any]:
-        if not isinstance(items := self.get(key), list):
-            raise self.error(key, "must be a list")
-        return items
-
-    def lanes(self, key: str) -> tuple[int, ...]:
-        return tuple(self._whole(key, str(item), 0, LANES - 1) for item in self.items(key))
-
-    def _whole(self, key: str, text: str, low: int, high: int) -> int:
-        try:
-            if low <= (value := int(text, 0)) <= high:
-                return value
-        except ValueError:
-            pass
-        raise self.error(key, f"must be from {low} to {high}, written like {_NUMBER_FORMS}, not {text}")
-
-
-def _keys(kind: type) -> list[str]:
-    return [field.name for field in fields(kind)]
-
-
-def _description(data: object) -> SensorDescription:
-    if isinstance(data, dict) and str(data.get("format")) != str(FORMAT):
-        raise ValueError(f"format is {data.get('format', 'missing')}; this version reads format {FORMAT}")
-    top = _Section(data, "", ["format", *_keys(SensorDescription)])
-    link = _link(top.section("link", _keys(Link)))
-    spi = _spi(top.section("spi", _keys(Spi)))
-    startup = tuple(_step(item, f"startup[{i}]", spi) for i, item in enumerate(top.items("startup")))
-    controls = top.section("controls", ["exposure_us", "gain"])
-    controls.get("gain")  # exposure may follow the trigger, but gain has no other way in
-    scaled = {name: _scaled(controls.section(name, _keys(ScaledRegister)), spi) for name in controls.data}
-    return SensorDescription(top.flag("assumed"), link, spi, startup, scaled)
-
-
-def _link(section: _Section) -> Link:
-    words = {key: section.whole(key, 0, (1 << WORD_BITS) - 1) for key in SYNC_WORDS}
-    bits = f"{words['training']:0{WORD_BITS}b}"
-    if bits in (bits + bits)[1:-1]:
-        raise section.error("training", "reads the same when shifted, so it cannot mark word boundaries")
-    for key in SYNC_WORDS[1:]:
-        if words[key] == words["training"]:
-            raise section.error(key, "must differ from the training word")
-    if words["frame_start"] == words["line_start"]:
-        raise section.error("frame_start", "must differ from line_start")
-    lane_order = section.lanes("lane_order")
-    if sorted(lane_order) != list(range(LANES)):
-        raise section.error("lane_order", f"must hold each of 0 to {LANES - 1} once")
-    return Link(
-        lane_rate_mbps=section.real("lane_rate_mbps", 100, 1250),
-        msb_first=section.flag("msb_first"),
-        lane_order=lane_order,
-        inverted_lanes=tuple(sorted(set(section.lanes("inverted_lanes")))),
-        **words,
-    )
-
-
-def _spi(section: _Section) -> Spi:
-    word_bits = section.whole("word_bits", 2, 32)
-    value_bits = section.whole("value_bits", 1, word_bits - 1)
-    flags = {key: section.whole(key, 0, (1 << word_bits) - 1) for key in ("write_flag", "read_flag")}
-    for key, flag in flags.items():
-        if flag % (1 << value_bits):
-            raise section.error(key, "overlaps the value's bits")
-    return Spi(
-        clock_hz=section.whole("clock_hz", 10_000, 18_000_000),
-        mode=section.whole("mode", 0, 3),
-        word_bits=word_bits,
-        value_bits=value_bits,
-        address_shift=section.whole("address_shift", value_bits, word_bits - 1),
-        **flags,
-    )
-
-
-def _address(section: _Section, key: str, spi: Spi) -> int:
-    address = section.whole(key, 0, (1 << spi.word_bits - spi.address_shift) - 1)
-    if address << spi.address_shift & (spi.write_flag | spi.read_flag):
-        raise section.error(key, "overlaps the read or write flag")
-    return address
-
-
-def _step(data: object, name: str, spi: Spi) -> Write | Expect | Wait:
-    step = _Section(data, name, ["write", "expect", "value", "wait_ms"])
-    if set(step.data) == {"wait_ms"}:
-        return Wait(step.real("wait_ms", 0, 5000))
-    for key, kind in (("write", Write), ("expect", Expect)):
-        if set(step.data) == {key, "value"}:
-            return kind(_address(step, key, spi), step.whole("value", 0, spi.max_value))
-    raise ValueError(f"{name} must hold write and value, expect and value, or wait_ms alone")
-
-
-def _scaled(section: _Section, spi: Spi) -> ScaledRegister:
-    return ScaledRegister(
-        address=_address(section, "address", spi),
-        scale=section.real("scale", -1e9, 1e9),
-        offset=section.real("offset", -1e9, 1e9),
-        max=section.whole("max", 0, spi.max_value),
-    )
+        return checked(data, SensorDescription, by_hand=True)
+    except InvalidError as error:
+        hint = f"; write it like {_NUMBER_FORMS}" if "whole number" in str(error) else ""
+        raise UsageError(f"{path}: {error}{hint}") from None

@@ -28,7 +28,7 @@ def start_sensor(fabric: Fabric, description: SensorDescription, settings: Senso
         raise UsageError(
             f"the bitstream was built for another `link` section than that of {settings.description_path}"
         )
-    steps = [*description.startup, *control_writes(description, settings)]
+    steps = [*description.steps, *control_writes(description, settings)]
     spi = description.spi
     half_cycles = math.ceil(fabric.read(Register.CLOCK_HZ) / spi.clock_hz / 2)
     fabric.write(Register.SPI_HALF_CYCLES, max(half_cycles, _MIN_SPI_HALF_CYCLES))

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 import msgpack
+import msgspec
 import numpy as np
 
 from irispole.core.geometry import Circle, Placement
+from irispole.core.schema import between, checked
 from irispole.core.values import MOST_CROP_PX, SIDES, Crop, Sighting
 
 VERSION = 1
 MOST_BYTES = MOST_CROP_PX**2 + 8192
-_SIGHTING_TYPES = tuple(get_type_hints(Sighting).values())
 _MOST_COORDINATE = 1e6
 
 
@@ -47,6 +48,39 @@ class MalformedError(ValueError):
     pass
 
 
+_Coordinate = Annotated[float, between(-_MOST_COORDINATE, _MOST_COORDINATE)]
+_Scale = Annotated[float, msgspec.Meta(gt=0, le=_MOST_COORDINATE)]
+_Radius = Annotated[float, msgspec.Meta(gt=0, lt=MOST_CROP_PX)]
+_Length = Annotated[int, between(1, MOST_CROP_PX)]
+_SightingRow = tuple[tuple(get_type_hints(Sighting).values())]  # type: ignore[misc,valid-type]
+
+
+class _Header(msgspec.Struct, array_like=True):
+    version: int
+    kind: Literal["eye", "tick", "end"]
+    stream: str
+    sequence: int
+
+
+class _PackedTick(_Header):
+    frame: int
+
+
+class _PackedEye(_Header):
+    sighting: _SightingRow
+    geometry: tuple[_Coordinate, _Coordinate, _Scale, _Coordinate, _Coordinate, _Radius]
+    shape: tuple[_Length, _Length]
+    pixels: bytes
+
+    def unpacked(self) -> SharpEye:
+        sighting = Sighting(*self.sighting)
+        if sighting.side not in SIDES:
+            raise ValueError(f"{sighting.side!r} is not a side")
+        pixels = np.frombuffer(self.pixels, np.uint8).reshape(self.shape)
+        crop = Crop(pixels, Placement(*self.geometry[:3]), Circle(*self.geometry[3:]))
+        return SharpEye(self.stream, sighting, crop)
+
+
 def encode(message: Message, sequence: int) -> bytes:
     """`sequence` is how many eyes were sent before, so that a gap shows a loss."""
     body: list[Any] = []
@@ -64,41 +98,13 @@ def encode(message: Message, sequence: int) -> bytes:
 def decode(data: bytes) -> tuple[Message, int]:
     try:
         fields = msgpack.unpackb(data, max_array_len=16, max_map_len=0, unicode_errors="surrogateescape")
+        header = checked(fields, _Header)
+        if header.version != VERSION:
+            raise ValueError(f"version {header.version}, where {VERSION} is expected")
+        if header.kind == "eye":
+            return checked(fields, _PackedEye).unpacked(), header.sequence
+        if header.kind == "tick":
+            return Tick(header.stream, checked(fields, _PackedTick).frame), header.sequence
+        return End(header.stream), header.sequence
     except (ValueError, msgpack.UnpackException) as error:
-        raise MalformedError(f"not MessagePack: {error}") from None
-    match fields:
-        case [int(version), *_] if version != VERSION:
-            raise MalformedError(f"version {version}, where {VERSION} is expected")
-        case [int(), "end", str(stream), int(sequence)]:
-            return End(stream), sequence
-        case [int(), "tick", str(stream), int(sequence), int(frame)]:
-            return Tick(stream, frame), sequence
-        case [
-            int(),
-            "eye",
-            str(stream),
-            int(sequence),
-            list(seen),
-            list(geometry),
-            [int(rows), int(columns)],
-            bytes(pixels),
-        ]:
-            return SharpEye(stream, _sighting(seen), _crop(geometry, rows, columns, pixels)), sequence
-    raise MalformedError("not an eye, a tick or an end")
-
-
-def _sighting(fields: list[Any]) -> Sighting:
-    if tuple(map(type, fields)) != _SIGHTING_TYPES or Sighting(*fields).side not in SIDES:
-        raise MalformedError("a bad sighting")
-    return Sighting(*fields)
-
-
-def _crop(geometry: list[Any], rows: int, columns: int, pixels: bytes) -> Crop:
-    if len(geometry) != 6 or not all(isinstance(v, float) and abs(v) < _MOST_COORDINATE for v in geometry):
-        raise MalformedError("bad geometry")
-    placement, iris = Placement(*geometry[:3]), Circle(*geometry[3:])
-    if not (0 < rows <= MOST_CROP_PX and 0 < columns <= MOST_CROP_PX and len(pixels) == rows * columns):
-        raise MalformedError("a bad crop size")
-    if not (placement.scale > 0 and 0 < iris.r < MOST_CROP_PX):
-        raise MalformedError("bad geometry")
-    return Crop(np.frombuffer(pixels, np.uint8).reshape(rows, columns), placement, iris)
+        raise MalformedError(str(error)) from None

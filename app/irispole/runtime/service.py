@@ -72,6 +72,8 @@ class Service:
         self.health.count("service", "starts")
         self._notifier = SystemdNotifier()
         self._engine_called_s: float | None = None
+        self._ended = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="status", daemon=True)
 
     def guarded(self, engine: Engine) -> Engine:
         return _Guarded(engine, self)
@@ -81,22 +83,24 @@ class Service:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self.stop.set())
         exit_if_a_thread_fails()
-        ended = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=[ended], name="status", daemon=True)
-        watcher.start()
-        self._notifier.notify("READY=1")
-        log.info("%s is ready", self.name)
         try:
             yield
         finally:
-            ended.set()
-            watcher.join()
+            self._ended.set()
+            if self._watcher.is_alive():
+                self._watcher.join()
             self._publish(running=False)
 
-    def _watch(self, ended: threading.Event) -> None:
+    def ready(self) -> None:
+        """Call it inside `running`, once the models are loaded and the sockets open."""
+        self._watcher.start()
+        self._notifier.notify("READY=1")
+        log.info("%s is ready", self.name)
+
+    def _watch(self) -> None:
         beats = self.health.beats
         self._publish()
-        while not ended.wait(STATUS_S):
+        while not self._ended.wait(STATUS_S):
             if self.health.beats != beats:
                 beats = self.health.beats
                 self._notifier.notify("WATCHDOG=1")

@@ -64,6 +64,12 @@ class Platform:
         path = Path(getattr(self.config.models, task) or self.shipped(task))
         return Bundle.read_for(path, task, self.profile.name)
 
+    def check_models(self) -> None:
+        """Refuses a bad model as bad usage, before any daemon starts or any file is written."""
+        for task in DPU_CORES:
+            self.bundle(task)
+        self.lens_model()
+
     def engine(self, task: str) -> Engine:
         return self.open_engine(self.bundle(task))
 

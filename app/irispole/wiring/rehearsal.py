@@ -27,8 +27,7 @@ class Rehearsal:
     def __init__(self, platform: Platform, recording: Recording) -> None:
         if next(iter(recording), None) is None:
             raise UsageError(f"{recording.path} holds no frames")
-        for task in ("detector", "segmenter"):
-            platform.bundle(task)  # a bad model is refused here, as bad usage
+        platform.check_models()
         private = tempfile.mkdtemp(prefix="irispole-")
         self._tidy = partial(shutil.rmtree, private, ignore_errors=True)
         config = msgspec.structs.replace(

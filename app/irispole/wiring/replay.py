@@ -8,8 +8,8 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import wait
@@ -20,22 +20,19 @@ from typing import Any
 from tqdm import tqdm
 
 from irispole.core import clock
-from irispole.core.config import Config
 from irispole.core.interfaces import Engine
-from irispole.daemons.detectd import Detectd
-from irispole.daemons.segmentd import Segmentd, Sink
+from irispole.daemons.segmentd import Sink
 from irispole.delivery.courier import Route
 from irispole.results.folder import FRAMES, PASSAGES, THUMBNAILS, ResultsFolder
+from irispole.results.trace import Traced
 from irispole.runtime.health import Health
-from irispole.runtime.link import POLL_S, Receiver, Sender, address_in
+from irispole.runtime.link import POLL_S
 from irispole.runtime.messages import End
 from irispole.runtime.outbox import Outbox
 from irispole.runtime.process import CONTEXT, GRACE_S, STOP_SIGNALS, Daemon
-from irispole.runtime.ring import Ring
-from irispole.runtime.tap import Tap
 from irispole.sources.recording import Recording
-from irispole.vision.lens.model import LensModel
-from irispole.wiring.profiles import Profile
+from irispole.wiring.assembly import Assembly
+from irispole.wiring.platform import Platform
 
 tqdm.monitor_interval = 0  # its thread must not exist when a daemon is forked
 
@@ -47,13 +44,9 @@ _DELIVERY_PATIENCE_S = 8
 class Replay:
     recordings: Sequence[Recording]
     folder: ResultsFolder
-    profile: Profile
-    config: Config
-    # Each daemon opens its own engine, in its own process.
-    open_detector: Callable[[], Engine]
-    open_segmenter: Callable[[], Engine]
-    lossless: bool
-    lens_model: LensModel | None = None
+    platform: Platform
+    lossless: bool = True
+    trace: bool = False  # log a hash of each network input and output
     route: Route | None = None  # to deliver as well
 
     def run(self) -> dict[str, Any]:
@@ -75,31 +68,30 @@ class Replay:
             self.folder.write_summary(summary)
         return summary
 
+    def _assembly(self, sockets: Path, health: Health, stop: threading.Event) -> Assembly:
+        def open_engine(task: str) -> Engine:
+            engine = self.platform.engine(task)
+            return Traced(engine, self.folder, task) if self.trace else engine
+
+        return Assembly(self.platform, sockets, health, stop, open_engine, self.lossless)
+
     def _detectd(self, sockets: Path, ready: Event, health: Health, stop: threading.Event) -> None:
-        engine, stages = self.open_detector(), self.profile.stages
-        while not ready.wait(POLL_S):
-            if stop.is_set():
-                return
-        sender = Sender(address_in(sockets), self.lossless, stop)
-        detectd = Detectd(
-            self.config, stages, engine, sender, self.folder, health, stop, Tap(sockets, stages)
-        )
-        health.set_level("start_s", clock.now_s())
-        for recording in self.recordings:
-            if not stop.is_set():
-                detectd.stream(str(recording.path.absolute()), recording)
-        sender.send(End(""))
-        sender.close(drain=not stop.is_set())
+        with self._assembly(sockets, health, stop).detectd(self.folder) as detectd:
+            while not ready.wait(POLL_S):
+                if stop.is_set():
+                    return
+            health.set_level("start_s", clock.now_s())
+            for recording in self.recordings:
+                if not stop.is_set():
+                    detectd.stream(str(recording.path.absolute()), recording)
+            detectd.sender.send(End(""))
 
     def _segmentd(self, sockets: Path, ready: Event, health: Health, stop: threading.Event) -> None:
-        engine, ring = self.open_segmenter(), Ring(self.config.ring.slots)
-        outbox = self.route and Outbox(self.route, self.config.delivery, self.folder.path, health)
+        outbox = self.route and Outbox(self.route, self.platform.config.delivery, self.folder.path, health)
         sinks: list[Sink] = [outbox, self.folder] if outbox else [self.folder]
-        with closing(Receiver(address_in(sockets), ring, self.lossless, health)):
+        with self._assembly(sockets, health, stop).segmentd(sinks) as segmentd:
             ready.set()
-            Segmentd(
-                self.config, self.profile.stages, engine, self.lens_model, ring, sinks, health, stop
-            ).run()
+            segmentd.run()
             health.set_level("end_s", clock.now_s())
         if outbox:
             outbox.close(0 if stop.is_set() else _DELIVERY_PATIENCE_S)
@@ -127,7 +119,7 @@ class Replay:
         levels, now_s = detectd.get("levels", {}) | segmentd.get("levels", {}), clock.now_s()
         seconds = levels.get("end_s", now_s) - levels.get("start_s", now_s)
         return {
-            "profile": self.profile.name,
+            "profile": self.platform.profile.name,
             "recordings": [str(recording.path.absolute()) for recording in self.recordings],
             "frames": frames.total(),
             "frames_dropped": frames["dropped"],

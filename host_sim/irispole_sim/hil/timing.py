@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from irispole_sim.hil.results import Results
 
-# Our stage: the paper's name for it, its milliseconds under stress, and the share that it rejects.
-_TABLE_9 = {
-    "detect": ("Detection", 21.441, None),
-    "filter": ("Filter", 3.675, 94.75),
-    "segment": ("Preprocessing and segmentation", 8.536 + 26.626, None),
-    "circles": ("Pupil and iris radius and centre", 6.298, 13.20),
-    "unroll": ("Unroll iris", 27.806, None),
+
+class Published(NamedTuple):
+    name: str
+    mean_ms: float  # under stress
+    rejected_percent: float | None = None
+
+
+TABLE_9 = {  # by our name for the stage
+    "detect": Published("Detection", 21.441),
+    "filter": Published("Filter", 3.675, 94.75),
+    "segment": Published("Preprocessing and segmentation", 8.536 + 26.626),
+    "circles": Published("Pupil and iris circles", 6.298, 13.20),
+    "unroll": Published("Unrolling", 27.806),
 }
 
 
@@ -27,13 +34,13 @@ def page(address: str, runs: Mapping[str, Results], digests: Mapping[str, str]) 
             "",
         ]
         heads = ("Stage", "Runs", "Mean ms", "p99 ms", "Rejected %", "Paper's ms", "Paper's rejected %")
-        lines += _table(heads, [_row(stage, results) for stage in _TABLE_9])
+        lines += _table(heads, [_row(stage, results) for stage in TABLE_9])
     lines += ["", "## What was measured", "", *_table(("Part", "SHA-256"), list(digests.items()))]
     return "\n".join([*lines, ""])
 
 
 def _row(stage: str, results: Results) -> list[str]:
-    name, paper_ms, paper_rejected = _TABLE_9[stage]
+    name, paper_ms, paper_rejected = TABLE_9[stage]
     times = results.summary["stages"].get(stage, {})
     figures = (times.get("mean_ms"), times.get("p99_ms"), _rejected(stage, results), paper_ms, paper_rejected)
     return [name, str(times.get("count", 0)), *("" if value is None else f"{value:.2f}" for value in figures)]
