@@ -17,22 +17,18 @@ from irispole.vision.stages import analyse
 from irispole.wiring.profiles import DEFAULT, PAPER
 from irispole_models.quant import dpu
 from irispole_models.quant.integer import IntegerGraph
+from irispole_sim.hil.timing import TABLE_9
 from irispole_sim.pc import Pc
 
 HERE = Path(__file__).parent
 CORTEX, APP = HERE.parents[1] / "build/cortex-a53", HERE.parents[1] / "app"
 CORE_HZ = 1.2e9
-# The paper's Table 9, in ms. Its networks' times over our count of their cycles calibrate the estimate.
-PUBLISHED = {
-    "Detection": 21.441,
-    "Filter": 3.675,
-    "Preprocessing and segmentation": 8.536 + 26.626,
-    "Pupil and iris circles": 6.298,
-    "Unrolling": 27.806,
-}
+CYCLES_AN_INSTRUCTION = 1.5  # assumed: an A53 runs in order, and waits for memory
+# The paper's times for its networks, over our count of their cycles, calibrate the estimate.
+PUBLISHED = {stage.name: stage.mean_ms for stage in TABLE_9.values()}
 
 
-def _pipeline(profile):
+def _platform(profile):
     return Pc(profile, load_config(profile.defaults, None, ["filter.enabled=false", "models.lens=simulated"]))
 
 
@@ -81,7 +77,7 @@ def _millions(inputs):
     frames = [frame for frame in Recording(inputs.small, Playback()) if frame.index in sharp]
     results = {}
     for profile in (DEFAULT, PAPER):
-        _prepare(_pipeline(profile), frames, job := inputs.new())
+        _prepare(_platform(profile), frames, job := inputs.new())
         (job / "counter").write_bytes(bytes(8))
         subprocess.run(
             ["cc", "-O2", "-shared", "-fPIC", HERE / "count_instructions.c", "-o", job / "count.so"],
@@ -110,7 +106,7 @@ def counts(inputs):
 def board(inputs):
     def dpu_ms(profile, task):
         return dpu.milliseconds(
-            dpu.total_cycles(IntegerGraph.from_bundle(_pipeline(profile).bundle(task)).graph)
+            dpu.total_cycles(IntegerGraph.from_bundle(_platform(profile).bundle(task)).graph)
         )
 
     rows = {name: {"Paper, published": f"{ms:.1f}"} for name, ms in PUBLISHED.items()}
@@ -119,21 +115,22 @@ def board(inputs):
         cpu_ms = {stage: 1e9 * count / CORE_HZ for stage, count in _millions(inputs)[profile.name].items()}
         detector_ms = PUBLISHED["Detection"] * dpu_ms(profile, "detector") / dpu_ms(PAPER, "detector")
         segmenter_ms = slowdown * dpu_ms(profile, "segmenter")
-        times = (
-            cpu_ms["detect"] + detector_ms,
-            cpu_ms["frame"] - cpu_ms["detect"],
-            cpu_ms["segment"] + segmenter_ms,
-            cpu_ms["circles"],
-            cpu_ms["unroll"],
-        )
-        figures = dict(zip(PUBLISHED, times, strict=True)) | {"Quality measures": cpu_ms["quality"]}
-        for cycles, label in ((1, ""), (1.5, ", at 1.5 cycles")):
+        stages = {  # the CPU's milliseconds at one cycle an instruction, and the DPU's
+            TABLE_9["detect"].name: (cpu_ms["detect"], detector_ms),
+            TABLE_9["filter"].name: (cpu_ms["frame"] - cpu_ms["detect"], 0),
+            TABLE_9["segment"].name: (cpu_ms["segment"], segmenter_ms),
+            TABLE_9["circles"].name: (cpu_ms["circles"], 0),
+            TABLE_9["unroll"].name: (cpu_ms["unroll"], 0),
+            "Quality measures": (cpu_ms["quality"], 0),
+        }
+        figures = {name: CYCLES_AN_INSTRUCTION * on_cpu + on_dpu for name, (on_cpu, on_dpu) in stages.items()}
+        for cycles, label in ((CYCLES_AN_INSTRUCTION, ""), (1, ", at one cycle")):
             # The DPU's wait overlaps the filter, but all else shares one core.
             frame_ms = max(cycles * cpu_ms["detect"] + detector_ms, cycles * cpu_ms["frame"])
             eye_ms = cycles * cpu_ms["eye_total"] + segmenter_ms
             figures[f"Frames a second{label}"] = 1000 / frame_ms
-            figures[f"Eyes a second{label}"] = 1000 / eye_ms
-            figures[f"Eyes a second with the lens check{label}"] = 1000 / (eye_ms + cycles * cpu_ms["lens"])
+            figures[f"Eyes a second{label}"] = 1000 / (eye_ms + cycles * cpu_ms["lens"])
+            figures[f"Eyes a second without the check for fakes{label}"] = 1000 / eye_ms
         for name, figure in figures.items():
             rows.setdefault(name, {})[f"{profile.name} profile, estimated"] = f"{figure:.1f}"
     rows["Frames a second"]["Paper, published"] = "47"

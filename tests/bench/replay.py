@@ -7,7 +7,8 @@ import cv2
 
 from bench.inputs import own_mb
 from irispole.core.config import load_config
-from irispole.results.folder import FRAMES, RESULTS, ResultsFolder, read_lines
+from irispole.results.folder import FRAMES, ResultsFolder
+from irispole.results.reader import Results
 from irispole.sources.images import image_files
 from irispole.sources.recording import Playback, Recording
 from irispole.wiring.profiles import DEFAULT
@@ -32,10 +33,10 @@ def lossless(inputs):
     for file in image_files(inputs.small)[:40]:
         cv2.imwrite(str(packed / f"{file.stem}.png"), cv2.imread(str(file), cv2.IMREAD_GRAYSCALE))
     cases = {
+        "PNG": (packed,),
         "PGM": (inputs.small,),
         "PGM, ten times as long": (inputs.large,),
         "PGM, paper profile": (inputs.small, "--profile=paper", "--set=filter.least_variance=0"),
-        "PNG": (packed,),
     }
     rows = {}
     for name, case in cases.items():
@@ -86,10 +87,8 @@ def stalled(inputs):
             return open_stalled() if task == "segmenter" else pc.engine(task)
 
     summary = Replay([recording], folder, Stalled(DEFAULT, config), lossless=False).run()
-    kept = [line["frame"] for line in read_lines(folder.path / RESULTS)][1:]  # the first stalled it
-    seen = [
-        x["frame"] for x in read_lines(folder.path / FRAMES) for c in x["candidates"] if not c["rejected"]
-    ]
+    kept = [line.frame for line in Results(folder.path).eyes()][1:]  # the first stalled it
+    seen = [x.frame for x in Results(folder.path).frames() for c in x.candidates if not c.rejected]
     return {
         "Frames, and dropped": f"{summary['frames']}, {summary['frames_dropped']}",
         "Eyes sent": summary["eyes_sent"],

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import re
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +24,7 @@ from irispole.commands.common import (
 from irispole.core.errors import IrispoleError
 
 if TYPE_CHECKING:
+    from irispole.results.reader import Summary
     from irispole.sources.images import Encoding
 
 _MOST_NAMED = 20
@@ -74,8 +74,11 @@ def replay(
 ) -> None:
     """Run recordings through both daemons."""
     platform = open_platform(**settings)
+    import msgspec
+
     from irispole.delivery.courier import Route
-    from irispole.results.folder import FRAMES, PASSAGES, ResultsFolder, read_lines
+    from irispole.results.folder import FRAMES, ResultsFolder
+    from irispole.results.reader import Results
     from irispole.sources.recording import Playback, Recording
     from irispole.wiring.replay import Replay
 
@@ -83,39 +86,41 @@ def replay(
     sources = [Recording(path, Playback(frames, fps, encoding, realtime)) for path in recordings]
     platform.check_models()
     route = Route.of(config.delivery.matcher, config.pole.keys) if deliver else None
-    summary = Replay(sources, ResultsFolder(out, config.output), platform, not realtime, trace, route).run()
-    if summary["frames_unreadable"]:
-        unreadable = (line["detail"] for line in read_lines(out / FRAMES) if line["lost"] == "unreadable")
+    Replay(sources, ResultsFolder(out, config.output), platform, not realtime, trace, route).run()
+    results = Results(out)
+    summary = results.summary()
+    if summary.frames_unreadable:
+        unreadable = (line.detail for line in results.frames() if line.lost == "unreadable")
         for detail in itertools.islice(unreadable, _MOST_NAMED):
             complain(f"skipped {detail}")
-    if error := summary["error"]:
-        complain(f"{error}; the results so far are in {out}")
-        sys.exit(INTERRUPTED_STATUS if error.startswith("interrupted") else 1)
-    click.echo(_describe(summary, {line["passage"] for line in read_lines(out / PASSAGES)}))
-    report = platform.write_report(out, summary)
+    if summary.error:
+        complain(f"{summary.error}; the results so far are in {out}")
+        sys.exit(INTERRUPTED_STATUS if summary.error.startswith("interrupted") else 1)
+    click.echo(_describe(summary, {line.passage for line in results.deliveries()}))
+    report = platform.write_report(out, msgspec.to_builtins(summary))
     click.echo(f"Report      {report}" if report else f"Results     {out}")
-    if count := summary["undelivered"]:
+    if count := summary.undelivered:
         raise IrispoleError(
             f"{counted(count, 'eye')} did not reach {config.delivery.matcher}; run 'irispole doctor'"
         )
-    if count := summary["frames_unreadable"]:
+    if count := summary.frames_unreadable:
         raise IrispoleError(f"{counted(count, 'frame')} could not be read; {out / FRAMES} names each")
 
 
-def _describe(summary: Mapping[str, Any], passages: set[int]) -> str:
-    rejections = ", ".join(f"{count} {reason}" for reason, count in summary["rejections"].items())
-    lenses = ", ".join(f"{n} {verdict.replace('_', ' ')}" for verdict, n in summary["deliveries"].items())
+def _describe(summary: Summary, passages: set[int]) -> str:
+    rejections = ", ".join(f"{count} {reason}" for reason, count in summary.rejections.items())
+    lenses = ", ".join(f"{n} {verdict.replace('_', ' ')}" for verdict, n in summary.deliveries.items())
     timed = {"detect": "to detect a frame", "eye_total": "to segment and unroll an eye"}
     times = [
-        f"{summary['stages'][stage]['mean_ms']:.1f} ms {what}"
+        f"{summary.stages[stage].mean_ms:.1f} ms {what}"
         for stage, what in timed.items()
-        if stage in summary["stages"]
+        if stage in summary.stages
     ]
     return "\n".join(
         [
-            "Frames      {frames} at {fps:.0f} fps, {frames_dropped} dropped".format_map(summary),
-            f"Eyes        {summary['candidates']} seen, {summary['eyes_sent']} sharp",
-            f"Patterns    {summary['patterns']} from {counted(len(passages), 'passage')}",
+            f"Frames      {summary.frames} at {summary.fps:.0f} fps, {summary.frames_dropped} dropped",
+            f"Eyes        {summary.candidates} seen, {summary.eyes_sent} sharp",
+            f"Patterns    {summary.patterns} from {counted(len(passages), 'passage')}",
             f"Lenses      {lenses or 'none'}, by eye",
             f"Rejected    {rejections or 'none'}",
             f"Time        {', '.join(times) or 'none'}",

@@ -33,6 +33,10 @@ THUMBNAILS = "thumbnails.mjpeg"  # JPEGs end to end; a line of FRAMES gives its 
 _IMAGES = "eyes"
 
 
+def trace_file(task: str) -> str:
+    return f"trace-{task}.jsonl"
+
+
 def claim(folder: Path, *outputs: str) -> None:
     """Makes the folder, for its owner alone since it will hold biometric data.
 

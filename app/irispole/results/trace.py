@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irispole.core.interfaces import Engine
-from irispole.results.folder import ResultsFolder
+from irispole.results.folder import ResultsFolder, trace_file
 
 
 class Traced:
     def __init__(self, engine: Engine, folder: ResultsFolder, task: str) -> None:
         self.input, self.outputs = engine.input, engine.outputs
-        self._engine, self._folder, self._file = engine, folder, f"trace-{task}.jsonl"
+        self._engine, self._folder, self._file = engine, folder, trace_file(task)
         folder.touch(self._file)
 
     def run(self, pixels: NDArray[np.int8]) -> list[NDArray[np.int8]]:

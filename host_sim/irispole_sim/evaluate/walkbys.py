@@ -15,9 +15,9 @@ import numpy as np
 from tqdm import trange
 
 from irispole.core.errors import IrispoleError
-from irispole.core.geometry import Box, Ints
+from irispole.core.geometry import Ints
 from irispole.core.values import UNKNOWN
-from irispole.results.folder import FRAMES, PASSAGES, RESULTS, read_lines
+from irispole.results.reader import Results
 from irispole_sim.evaluate.eyes import Outcome
 from irispole_sim.evaluate.text import percent
 from irispole_sim.site.gallery import read_pattern
@@ -43,28 +43,24 @@ class Score:
         """An eye is visible if it is once open, whole and within the depth of field."""
         frames = [frame["eyes"] for frame in truth["frames"]]
         visible = {(eye["person"], eye["side"]) for eyes in frames for eye in eyes if usable(eye)}
-        best = {
-            (x["passage"], x["side"], frame) for x in read_lines(out / PASSAGES) for frame in x["best_frames"]
-        }
+        best = {(x.passage, x.side, frame) for x in Results(out).deliveries() for frame in x.best_frames}
         delivered: defaultdict[tuple[int, str], list[Ints]] = defaultdict(list)
         pairings = set()
-        for line in read_lines(out / RESULTS):
-            eye = line["pattern"] and eye_at(frames[line["frame"]], line["iris"]["x"], line["iris"]["y"])
-            self.counts["patterns"] += bool(line["pattern"])
-            if line["pattern"] and not eye:
-                self._fault("stray", truth, line["frame"])
-            if not eye:
+        for line in Results(out).eyes():
+            if not (line.pattern and line.iris):
                 continue
-            pairings.add((eye["person"], line["passage"]))
-            self.counts["unknown side"] += line["side"] == UNKNOWN
-            if line["side"] not in (UNKNOWN, eye["side"]):
-                self._fault("wrong side", truth, line["frame"])
+            self.counts["patterns"] += 1
+            if not (eye := eye_at(frames[line.frame], line.iris.x, line.iris.y)):
+                self._fault("stray", truth, line.frame)
+                continue
+            pairings.add((eye["person"], line.passage))
+            self.counts["unknown side"] += line.side == UNKNOWN
+            if line.side not in (UNKNOWN, eye["side"]):
+                self._fault("wrong side", truth, line.frame)
             if eye["defocus_px"] > PLAINLY_BLURRED_PX:
-                self._fault("blurred", truth, line["frame"])
-            if (line["passage"], line["side"], line["frame"]) in best:
-                delivered[eye["person"], eye["side"]].append(
-                    Coder().encode(read_pattern(out / line["pattern"]))
-                )
+                self._fault("blurred", truth, line.frame)
+            if (line.passage, line.side, line.frame) in best:
+                delivered[eye["person"], eye["side"]].append(Coder().encode(read_pattern(out / line.pattern)))
         self.counts["visible"] += len(visible)
         for missed in sorted(visible - delivered.keys()):
             self._fault("missed", truth, missed)
@@ -80,10 +76,10 @@ class Score:
 
     def _add_filter(self, frames: Sequence[Sequence[Mapping[str, Any]]], out: Path) -> None:
         """Eyes between the depth of field and plain blur count neither way."""
-        for line in read_lines(out / FRAMES):
-            boxes = [Box(*found["iris_box"]) for found in line["candidates"] if not found["rejected"]]
-            passed = [eye_at(frames[line["frame"]], box.x, box.y) for box in boxes]
-            for eye in frames[line["frame"]]:
+        for line in Results(out).frames():
+            boxes = [found.iris_box for found in line.candidates if found.iris_box and not found.rejected]
+            passed = [eye_at(frames[line.frame], box.x, box.y) for box in boxes]
+            for eye in frames[line.frame]:
                 if usable(eye):
                     self.counts["TP" if eye in passed else "FN"] += 1
                 elif eye["in_frame"] and eye["defocus_px"] > PLAINLY_BLURRED_PX:

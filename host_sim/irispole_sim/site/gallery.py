@@ -7,7 +7,8 @@ from pathlib import Path
 
 from irispole.core.errors import UsageError
 from irispole.core.values import PATTERN_SHAPE, Pattern
-from irispole.results.folder import RESULTS, read_lines
+from irispole.results.folder import RESULTS
+from irispole.results.reader import Results
 from irispole.sources.images import read_image
 
 _SUFFIX = "_pattern.png"
@@ -28,9 +29,9 @@ def named_patterns(path: Path) -> Iterator[tuple[str, Pattern]]:
         raise UsageError(f"{path} holds no *{_SUFFIX}; 'irispole segment' and 'irispole replay' write them")
     names = {}
     for results in path.rglob(RESULTS):
-        for line in read_lines(results):
-            if line.get("pattern"):
-                moment = f" frame {line['frame']} {line['side']}" if "frame" in line else ""
-                names[results.parent / line["pattern"]] = line["source"] + moment
+        for line in Results(results.parent).results():
+            if line.pattern:
+                moment = "" if line.frame is None else f" frame {line.frame} {line.side}"
+                names[results.parent / line.pattern] = line.source + moment
     for file in files:
         yield names.get(file, str(file)), read_pattern(file)
