@@ -25,7 +25,7 @@ anything = st.recursive(
 
 
 def eye(frame):
-    return SharpEye("stream", sighting(frame), CROP)
+    return SharpEye(sighting(frame), CROP)
 
 
 @pytest.fixture
@@ -70,8 +70,8 @@ def test_a_changed_field_is_refused_or_still_a_whole_eye(place, value):
 
 
 def test_another_version_is_named():
-    with pytest.raises(MalformedError, match="version 2"):
-        decode(msgpack.packb([2, "end", "", 0]))
+    with pytest.raises(MalformedError, match="version 1"):
+        decode(msgpack.packb([1, "end", "", 0]))
 
 
 def test_with_no_worker_the_ring_keeps_the_newest_2000_in_under_500_mb(address):

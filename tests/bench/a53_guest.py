@@ -13,6 +13,7 @@ import zmq
 
 from irispole.core.config import load_config
 from irispole.core.interfaces import LostFrame, Tensor
+from irispole.core.sensor_settings import SENSOR_FPS
 from irispole.daemons.detectd import Detectd
 from irispole.daemons.segmentd import Segmentd
 from irispole.runtime import health as health_module
@@ -36,6 +37,13 @@ def recorded(task):
     return SimpleNamespace(input=tensors[0], outputs=tensors[1:], run=lambda _: next(answers))
 
 
+class Frames(list):
+    live = True
+
+    def close(self):
+        pass
+
+
 def millions(work):
     before = counter[0]
     work()
@@ -45,7 +53,9 @@ def millions(work):
 config, stop = load_config(profile.defaults, None, ["filter.enabled=false"]), threading.Event()
 kept = [frame for frame in compact.read(job / "frames") if not isinstance(frame, LostFrame)]
 # Repeated, so that starting a stream weighs as little as it does on a pole.
-frames = [replace(frame, index=index, time_s=index / 47) for index, frame in enumerate(kept * 4)]
+frames = Frames(
+    replace(frame, index=index, time_s=index / SENSOR_FPS) for index, frame in enumerate(kept * 4)
+)
 detector, segmenter, tap = recorded("detector"), recorded("segmenter"), Tap(job, profile.stages)
 lens = LensModel.from_json((job / "lens.json").read_text(), "lens")
 for _ in range(2):  # the last pass is warm
@@ -55,7 +65,7 @@ for _ in range(2):  # the last pass is warm
         unread.bind(address_in(job))
         sender = Sender(address_in(job), True, stop)
         detectd = Detectd(config, profile.stages, detector, sender, None, health, stop, tap)
-        whole = millions(lambda detectd=detectd: detectd.stream("", (frame for frame in frames)))
+        whole = millions(lambda detectd=detectd: detectd.stream("", frames))
         sender.send(End(""))
         while not isinstance(message := decode(unread.recv())[0], End):
             ring.put(message)

@@ -23,6 +23,8 @@ from irispole_sim.pc import Pc
 
 
 class Camera:
+    live = True
+
     def __init__(self, fps):
         self.fps, self.frames = fps, list(compact.read(Path("walk.irisrec")))
 

@@ -40,4 +40,4 @@ def segmentation_of(iris=IRIS, pupil=PUPIL, upper_lid_y=-1e3, lower_lid_y=1e3):
 
 
 def sighting(frame=0, passage=0, side="left"):
-    return Sighting("walk", frame, frame / 47, passage, side, 0.9, 60.0)
+    return Sighting("walk", frame, frame / 47, passage, side, 0.9, 60.0, stream="stream")

@@ -50,6 +50,10 @@ class LostFrame:
 
 
 class FrameSource(Protocol):
+    @property
+    def live(self) -> bool:
+        """Whether it shows people who are there now. If so, its frames' times keep pace with real time."""
+
     def __iter__(self) -> Iterator[Frame | LostFrame]:
         """Every exposure, in order. The reader may hold up to three frames at once."""
 

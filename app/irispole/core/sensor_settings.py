@@ -9,14 +9,14 @@ from irispole.core.schema import between
 from irispole.core.settings import FilePath, Settings
 
 FABRIC_FOLDER = Path("/usr/share/irispole/fabric")
-SENSOR_MAX_FPS = 47.0
+SENSOR_FPS = 47.0  # the most that the sensor gives, and the rate of a recording that states none
 STROBE_MAX_US = 2000  # the fabric cuts a longer pulse; here that becomes a message
 
 
 class SensorSettings(Settings, frozen=True):
     description: FilePath = ""  # empty means the one installed with the bitstream
     test_pattern: bool = False  # frames from the fabric's generator: no sensor, no light
-    frame_rate_fps: Annotated[float, between(5, 120)] = SENSOR_MAX_FPS
+    frame_rate_fps: Annotated[float, between(5, 120)] = SENSOR_FPS
     exposure_us: Annotated[float, between(10, 10_000)] = 1000.0
     gain: Annotated[float, between(1, 64)] = 1.0
     strobe_us: Annotated[float, between(0, STROBE_MAX_US)] = 1100.0  # 0 keeps the LED dark
@@ -28,5 +28,5 @@ class SensorSettings(Settings, frozen=True):
         return Path(self.description or FABRIC_FOLDER / "sensor.yaml")
 
     def __post_init__(self) -> None:
-        if self.frame_rate_fps > SENSOR_MAX_FPS and not self.test_pattern:
-            raise ValueError(f"frame_rate_fps can exceed {SENSOR_MAX_FPS:g} only with test_pattern")
+        if self.frame_rate_fps > SENSOR_FPS and not self.test_pattern:
+            raise ValueError(f"frame_rate_fps can exceed {SENSOR_FPS:g} only with test_pattern")

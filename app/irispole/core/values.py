@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from irispole.core.geometry import Circle, Gray, Placement
 
@@ -45,6 +46,14 @@ class LensVerdict:
         )
 
 
+class EyeKey(NamedTuple):
+    """Names one eye of one person. Passage numbers start again with detectd, so the stream is part of it."""
+
+    stream: str
+    passage: int
+    side: str
+
+
 @dataclass(frozen=True)
 class Sighting:
     """One eye in one frame of a stream."""
@@ -56,4 +65,10 @@ class Sighting:
     side: str
     score: float
     focus: float
-    captured_s: float = 0.0  # on `core.clock`. It dates a delivery, and no decision uses it.
+    captured_s: float = 0.0  # when it was exposed, on `core.clock`. No stage of vision uses it
+    stream: str = ""  # random, and new each time that a recording or a camera is opened
+    live: bool = False  # from a camera. Only then may it open a door
+
+    @property
+    def eye(self) -> EyeKey:
+        return EyeKey(self.stream, self.passage, self.side)

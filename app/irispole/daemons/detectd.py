@@ -9,13 +9,12 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from irispole.core import clock
 from irispole.core.config import Config
 from irispole.core.interfaces import Engine, Frame, FrameSource, LostFrame
-from irispole.core.values import Sighting
 from irispole.runtime.health import Health
 from irispole.runtime.link import Sender
 from irispole.runtime.messages import SharpEye, Tick
@@ -32,8 +31,24 @@ class FrameLog(Protocol):
 
 
 @dataclass(frozen=True)
+class _Stream:
+    """One opening of a source."""
+
+    name: str
+    live: bool
+    frames: Iterator[Frame | LostFrame]
+    follower: Follower
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    camera_clock: clock.CameraClock = field(default_factory=clock.CameraClock)
+
+    def captured_s(self, frame: Frame) -> float:
+        """A camera's frame may have waited in a queue. A recording's is as old as its reading."""
+        return self.camera_clock.moment_s(frame.time_s) if self.live else clock.now_s()
+
+
+@dataclass(frozen=True)
 class _Detected:
-    frame: Frame | LostFrame
+    frame: Frame
     candidates: list[Candidate]
     captured_s: float
 
@@ -52,46 +67,48 @@ class Detectd:
 
     def stream(self, name: str, source: FrameSource) -> None:
         """Works through one source, or until told to stop, and closes it."""
-        stream, frames = secrets.token_hex(8), iter(source)
         follower = Follower(self.stages, self.engine, self.config, self.passages)
+        stream = _Stream(name, source.live, iter(source), follower)
         # The next frame is fetched and run through the network while this one is filtered.
         with closing(source), ThreadPoolExecutor(1, "detect") as pool:
             try:
-                ahead = pool.submit(self._detect_next, follower, frames)
-                while (detected := ahead.result()) and not self.stop.is_set():
-                    ahead = pool.submit(self._detect_next, follower, frames)
-                    self._handle(name, stream, follower, detected)
-                    self.sender.send(Tick(stream, detected.frame.index))
+                ahead = pool.submit(self._detect_next, stream)
+                while (exposure := ahead.result()) and not self.stop.is_set():
+                    ahead = pool.submit(self._detect_next, stream)
+                    if isinstance(exposure, LostFrame):
+                        self._note_loss(stream, exposure)
+                    else:
+                        self._handle(stream, exposure)
                     self.health.beat()
             finally:  # even if the camera has failed, what segmentd holds of this stream is now final
-                self.sender.send(Tick(stream, sys.maxsize))
+                self.sender.send(Tick(stream.id, sys.maxsize))
 
-    def _detect_next(self, follower: Follower, frames: Iterator[Frame | LostFrame]) -> _Detected | None:
-        frame, captured_s = next(frames, None), clock.now_s()
+    def _detect_next(self, stream: _Stream) -> _Detected | LostFrame | None:
+        frame = next(stream.frames, None)
         if frame is None or isinstance(frame, LostFrame):
-            return None if frame is None else _Detected(frame, [], captured_s)
-        lap = self.health.stopwatch()
-        candidates = follower.detect(frame)
+            return frame
+        captured_s, lap = stream.captured_s(frame), self.health.stopwatch()
+        candidates = stream.follower.detect(frame)
         lap("detect")
         return _Detected(frame, candidates, captured_s)
 
-    def _handle(self, name: str, stream: str, follower: Follower, detected: _Detected) -> None:
-        frame = detected.frame
-        if isinstance(frame, LostFrame):
-            self.health.count("frames", frame.reason)
-            self.tap.show(stream, frame, [])
-            if self.log:
-                self.log.lost(name, frame)
-            return
-        lap = self.health.stopwatch()
+    def _note_loss(self, stream: _Stream, frame: LostFrame) -> None:
+        self.health.count("frames", frame.reason)
+        self.tap.show(stream.id, frame, [])
+        if self.log:
+            self.log.lost(stream.name, frame)
+        self.sender.send(Tick(stream.id, frame.index))
+
+    def _handle(self, stream: _Stream, detected: _Detected) -> None:
+        frame, follower, lap = detected.frame, stream.follower, self.health.stopwatch()
         people_before = follower.people
         followed = follower.follow(frame, detected.candidates, lap)
-        self.tap.show(stream, frame, followed.candidates)
+        self.tap.show(stream.id, frame, followed.candidates)
         frame.release()
         for eye in followed.sharp:
-            seen = eye.passage, eye.side, eye.score, eye.focus
-            sighting = Sighting(name, frame.index, frame.time_s, *seen, detected.captured_s)
-            sent = self.sender.send(SharpEye(stream, sighting, eye.crop))
+            sighting = eye.sighting(stream.name, frame)
+            sighting = replace(sighting, captured_s=detected.captured_s, stream=stream.id, live=stream.live)
+            sent = self.sender.send(SharpEye(sighting, eye.crop))
             self.health.count("candidates", "sent" if sent else "link_full")
         for candidate in followed.candidates:
             if candidate.rejected:
@@ -99,6 +116,7 @@ class Detectd:
         if follower.people > people_before:
             self.health.count("people", "seen", follower.people - people_before)
         if self.log:
-            self.log.frame(name, frame, followed.candidates)
+            self.log.frame(stream.name, frame, followed.candidates)
         self.health.count("frames", "processed")
         lap("send")
+        self.sender.send(Tick(stream.id, frame.index))

@@ -49,7 +49,7 @@ class Segmentd:
                 self._deliver(selector)
                 stream = message.stream
             match message:
-                case SharpEye(_, sighting, _):
+                case SharpEye(sighting, _):
                     self._deliver(selector, sighting.frame - 1)
                     selector.add(sighting, *self._analyse(message))
                 case Tick(_, frame):

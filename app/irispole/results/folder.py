@@ -31,6 +31,7 @@ RESULTS, FRAMES, PASSAGES, SUMMARY, REPORT = (
 )
 THUMBNAILS = "thumbnails.mjpeg"  # JPEGs end to end; a line of FRAMES gives its own offset and length
 _IMAGES = "eyes"
+_OF_THIS_RUN = "captured_s", "stream", "live"  # left out, so that two replays give the same lines
 
 
 def trace_file(task: str) -> str:
@@ -98,7 +99,7 @@ class ResultsFolder:
         self.append(FRAMES, fields | {"candidates": [vars(candidate) for candidate in found]})
 
     def eye(self, sighting: Sighting, analysis: Analysis, lens: LensVerdict) -> None:
-        fields = {name: value for name, value in vars(sighting).items() if name != "captured_s"}
+        fields = {name: value for name, value in vars(sighting).items() if name not in _OF_THIS_RUN}
         self.add(fields, analysis, lens, crop_mask=analysis.segmentation.mask(analysis.crop.pixels.shape))
 
     def add(

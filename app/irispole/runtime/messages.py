@@ -13,16 +13,19 @@ from irispole.core.geometry import Circle, Placement
 from irispole.core.schema import between, checked
 from irispole.core.values import MOST_CROP_PX, SIDES, Crop, Sighting
 
-VERSION = 1
+VERSION = 2
 MOST_BYTES = MOST_CROP_PX**2 + 8192
 _MOST_COORDINATE = 1e6
 
 
 @dataclass(frozen=True)
 class SharpEye:
-    stream: str  # new for each recording, and each time that detectd starts
     sighting: Sighting
     crop: Crop
+
+    @property
+    def stream(self) -> str:
+        return self.sighting.stream
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,14 @@ class _PackedEye(_Header):
             raise ValueError(f"{sighting.side!r} is not a side")
         pixels = np.frombuffer(self.pixels, np.uint8).reshape(self.shape)
         crop = Crop(pixels, Placement(*self.geometry[:3]), Circle(*self.geometry[3:]))
-        return SharpEye(self.stream, sighting, crop)
+        return SharpEye(sighting, crop)
 
 
 def encode(message: Message, sequence: int) -> bytes:
     """`sequence` is how many eyes were sent before, so that a gap shows a loss."""
     body: list[Any] = []
     match message:
-        case SharpEye(_, sighting, Crop(pixels, placement, iris)):
+        case SharpEye(sighting, Crop(pixels, placement, iris)):
             geometry = [float(value) for value in (*vars(placement).values(), *iris)]
             body = [[*vars(sighting).values()], geometry, pixels.shape, pixels.tobytes()]
         case Tick(_, frame):

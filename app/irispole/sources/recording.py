@@ -15,12 +15,12 @@ from pathlib import Path
 
 from irispole.core.errors import UnreadableError, UsageError
 from irispole.core.interfaces import Frame, LostFrame
+from irispole.core.sensor_settings import SENSOR_FPS
 from irispole.sources import compact
 from irispole.sources.images import ASK_FOR_DEPTH, Encoding, depth_in_doubt, to_gray
 from irispole.sources.reels import Picture, Reel, open_reel
 from irispole.vision.stored_frame import StoredFrame
 
-SENSOR_FPS = 47.0
 _SPARE_BUFFERS = 2  # exposures that the grabber can hold while software is late
 _READERS = min(os.cpu_count() or 1, 8)
 _DEPTH_SAMPLES = 12
@@ -38,6 +38,8 @@ class Playback:
 
 class Recording:
     """Checked when made, and read only when iterated."""
+
+    live = False
 
     def __init__(self, path: Path, playback: Playback) -> None:
         self.path, self._playback = path, playback

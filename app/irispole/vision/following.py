@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from irispole.core.config import Config, DetectSettings
 from irispole.core.geometry import Placement
 from irispole.core.interfaces import Engine, Frame
-from irispole.core.values import Crop, Rejected
+from irispole.core.values import Crop, Rejected, Sighting
 from irispole.vision.detect import Candidate, detect, pair
 from irispole.vision.resample import thumbnail_factor
 from irispole.vision.stages import Lap, Stages
@@ -26,6 +26,9 @@ class FollowedEye:
     focus: float
     rejected: str | None
     crop: Crop
+
+    def sighting(self, source: str, frame: Frame) -> Sighting:
+        return Sighting(source, frame.index, frame.time_s, self.passage, self.side, self.score, self.focus)
 
 
 @dataclass(frozen=True)

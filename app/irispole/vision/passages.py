@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from irispole.core.config import PassageSettings
-from irispole.core.values import LensVerdict, Sighting
+from irispole.core.values import EyeKey, LensVerdict, Sighting
 from irispole.vision.stages import Analysis
 
 Seen = tuple[Sighting, Analysis]
@@ -37,13 +37,13 @@ class Selector:
 
     def __init__(self, settings: PassageSettings) -> None:
         self._settings = settings
-        self._open: dict[tuple[int, str], _Run] = {}
+        self._open: dict[EyeKey, _Run] = {}
         self._waiting: deque[tuple[Seen, _Run]] = deque()
         # It outlasts a run, so that an eye that comes back after a blink is judged on all its frames.
-        self._evidence: dict[tuple[int, str], tuple[float, float]] = {}
+        self._evidence: dict[EyeKey, tuple[float, float]] = {}
 
     def add(self, sighting: Sighting, analysis: Analysis, lens_logit: float | None = None) -> None:
-        eye = sighting.passage, sighting.side
+        eye = sighting.eye
         run = self._open.setdefault(eye, _Run())
         run.seen.append((sighting, analysis))
         self._waiting.append(((sighting, analysis), run))

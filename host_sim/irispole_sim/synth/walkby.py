@@ -15,8 +15,8 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from irispole.core.geometry import Floats, Gray, Placement
+from irispole.core.sensor_settings import SENSOR_FPS
 from irispole.core.values import LEFT, RIGHT
-from irispole.sources.recording import SENSOR_FPS
 from irispole_models.data import camera, lenses, prints
 from irispole_sim.synth import optics
 from irispole_sim.synth.cast import Cast
