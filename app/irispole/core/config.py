@@ -66,6 +66,10 @@ class PassageSettings(Settings, frozen=True):
     longest_wait_frames: Annotated[int, between(1, 200)] = 40
 
 
+class RecognitionSettings(Settings, frozen=True):
+    false_accept_rate: Annotated[float, between(1e-12, 1e-2)] = 1e-5  # of a whole search
+
+
 class OutputSettings(Settings, frozen=True):
     iso_cropped: bool = False
     iso_vga: bool = False
@@ -117,6 +121,7 @@ class Config(Settings, frozen=True):
     ring: RingSettings = RingSettings()
     anatomy: AnatomySettings = AnatomySettings()
     passage: PassageSettings = PassageSettings()
+    recognition: RecognitionSettings = RecognitionSettings()
     output: OutputSettings = OutputSettings()
     delivery: DeliverySettings = DeliverySettings()
     pole: PoleSettings = PoleSettings()

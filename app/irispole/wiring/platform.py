@@ -12,6 +12,7 @@ from irispole.core.config import SIMULATED_LENS, Config
 from irispole.core.errors import UsageError
 from irispole.core.interfaces import Engine, FrameSource
 from irispole.core.text import read_text
+from irispole.matching.code import Encoder
 from irispole.vision.lens.model import LensModel
 from irispole.wiring.profiles import DEFAULT, Profile
 
@@ -72,6 +73,9 @@ class Platform:
 
     def engine(self, task: str) -> Engine:
         return self.open_engine(self.bundle(task))
+
+    def encoder(self) -> Encoder:
+        return Encoder()
 
     def lens_model(self) -> LensModel | None:
         """None unless one is named: a model that has seen only simulated lenses must not vouch for anyone."""

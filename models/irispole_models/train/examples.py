@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,11 @@ from irispole.core.errors import UsageError
 from irispole.vision.paper import REGION_RADII
 from irispole.vision.segment import VIEW_RADII
 from irispole_models.data.detector_samples import DetectorSamples
-from irispole_models.data.eyes import LabelledEye, load_eyes, read_labelled
+from irispole_models.data.encoder_samples import EncoderSamples
+from irispole_models.data.eyes import EyeEntry, LabelledEye, load_eyes, read_labelled
 from irispole_models.data.faces import is_face_dataset, load_faces
 from irispole_models.data.segmenter_samples import SegmenterSamples
-from irispole_models.train import detector, segmenter
+from irispole_models.train import detector, encoder, segmenter
 from irispole_models.train.loop import Example, Loss
 
 
@@ -38,6 +39,8 @@ def prepare(task: str, profile: str, datasets: Sequence[Path], shares: Sequence[
     eye_sets = {path: load_eyes(path, need_masks=True) for path in datasets if path not in face_sets}
     if shares and len(shares) != len(eye_sets):
         raise UsageError(f"--share is needed once for each of the {len(eye_sets)} datasets with masks")
+    if task == "encoder":
+        return _encoder_lessons(eye_sets)
     sources, pictures, eyes = [], [], []
     for path, face_entries in face_sets.items():
         chosen = [entry.read() for entry in face_entries if entry.split == "train"]
@@ -64,6 +67,23 @@ def prepare(task: str, profile: str, datasets: Sequence[Path], shares: Sequence[
         eyes, shares or list(map(len, eyes)), scenes, VIEW_RADII if default else REGION_RADII
     )
     return Lessons(partial(segmenter.example, views), segmenter.loss, sources)
+
+
+def _encoder_lessons(eye_sets: Mapping[Path, Sequence[EyeEntry]]) -> Lessons:
+    """An image whose side is not known could be of either eye, so it is paired only with itself."""
+    sources, eyes = [], []
+    for path, entries in eye_sets.items():
+        labelled = [
+            ((path, entry.subject, entry.eye or entry.image), eye)
+            for entry in entries
+            if entry.split == "train" and (eye := LabelledEye.from_mask(*read_labelled(entry)))
+        ]
+        eyes += labelled
+        sources.append(f"{title(path)}: {len(labelled)} images of {len(dict(labelled))} irises")
+    pairs = EncoderSamples(eyes)
+    if len(pairs.irises) < 2:
+        raise UsageError("an encoder needs images with masks of at least two irises in a training split")
+    return Lessons(partial(encoder.example, pairs), encoder.loss, sources)
 
 
 def title(path: Path) -> str:

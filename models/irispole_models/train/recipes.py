@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from irispole_models.networks.encoder import encoder
 from irispole_models.networks.graph import Graph
 from irispole_models.networks.unet import paper_unet, small_unet
 from irispole_models.networks.yolox import trimmed_yolox, yolox_nano
@@ -29,6 +30,9 @@ RECIPES = {
     ),
     ("segmenter", "default"): Recipe(
         small_unet, Phase("float", 16000, 16, 128, 3e-3), Phase("int8", 500, 16, 128, 4e-5)
+    ),
+    ("encoder", "default"): Recipe(
+        encoder, Phase("float", 3000, 24, 32, 5e-3), Phase("int8", 60, 24, 32, 4e-5)
     ),
     ("segmenter", "paper"): Recipe(
         paper_unet, Phase("float", 1500, 8, 128, 2e-3), Phase("int8", 0, 8, 128, 4e-5)

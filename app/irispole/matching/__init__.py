@@ -1,0 +1,1 @@
+"""From patterns to a person: codes, comparison, fusion, search and the decision. It does no I/O."""
