@@ -69,6 +69,11 @@ class IrisFinder:
                 break
         return best
 
+    def confirm(self, image: Gray, guess: Circle) -> Circle | None:
+        """The iris near a guess, if the segmenter finds one there."""
+        iris, belief = self._settle(image, guess)
+        return iris if belief > _PLAUSIBLE else None
+
     def _guesses(self, image: Gray) -> Iterator[Circle]:
         """The detector's likely irises, from large to small; then its doubts, and the whole picture."""
         doubts: list[Detection] = []
@@ -111,8 +116,9 @@ class StillSegmenter:
     def analyse(self, image: Gray) -> Analysis | None:
         """None if the picture shows no iris."""
         iris = self.finder.find(image)
-        if iris is None:
-            return None
+        return None if iris is None else self.analyse_at(image, iris)
+
+    def analyse_at(self, image: Gray, iris: Circle) -> Analysis:
         side = 2 * iris.r
         boxes = Box.around(iris.x, iris.y, EYE_PER_IRIS * side, side), Box.around(iris.x, iris.y, side, side)
         return analyse(self.stages, self.engine, self.stages.cut(StoredFrame.of(image), *boxes), self.config)
