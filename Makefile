@@ -11,7 +11,7 @@ VAI_C ?= vai_c_xir
 DETECTOR ?= detector
 SEGMENTER ?= segmenter
 
-.PHONY: help demo test test-pole test-models test-faults test-pages test-install soak lint bench accuracy vitis-ai xmodel xmodel-tools
+.PHONY: help demo test test-pole test-models test-faults test-pages test-install soak lint bench accuracy figures vitis-ai xmodel xmodel-tools
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
@@ -52,9 +52,14 @@ lint: $(VENV)/.lint $(VENV)/.train ## Style, types and the direction of imports
 
 bench: $(VENV)/.test $(VENV)/.pages $(VENV)-open-iris/.ready build/cortex-a53/.ready ## Renew docs/performance.md, on a quiet machine: [ONLY=NAMES]
 	OPEN_IRIS_PYTHON=$(VENV)-open-iris/bin/python PYTHONPATH=tests $(BIN)/python -m bench $(ONLY) --page docs/performance.md
+	@$(MAKE) --no-print-directory figures
 
 accuracy: $(VENV)/.train ## Renew the tables of docs/accuracy.md
 	$(BIN)/irispole evaluate profiles $(IRISPOLE_DATA) --page docs/accuracy.md
+	@$(MAKE) --no-print-directory figures
+
+figures: ## Copy the README's figures from the docs' tables
+	$(PYTHON) docs/quote_figures.py README.md
 
 xmodel: xmodel-tools vitis-ai ## Compile both models for the bitstream: [DETECTOR=FILE SEGMENTER=FILE]
 	rm -rf build/models
