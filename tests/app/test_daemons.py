@@ -8,7 +8,8 @@ import pytest
 
 from irispole.core.config import load_config
 from irispole.core.geometry import Box, Circle
-from irispole.results.folder import FRAMES, PASSAGES, RESULTS, ResultsFolder, read_lines
+from irispole.results.folder import ResultsFolder
+from irispole.results.reader import Results
 from irispole.runtime.health import Health
 from irispole.sources.recording import Playback, Recording
 from irispole.vision.detect import EYE, IRIS
@@ -17,6 +18,7 @@ from irispole.wiring.profiles import DEFAULT
 from irispole.wiring.replay import Replay
 from support.engines import ScriptedDetector, ThresholdSegmenter
 from support.shapes import plain_eye
+from support.waiting import wait_for
 
 BLURS_PX = [8, 5, 1.2, 0.6, 1, 5, 8, 8, 8, 8]
 
@@ -55,28 +57,23 @@ def replay(tmp_path):
 def test_sharp_frames_become_patterns_and_the_rest_are_counted(replay, tmp_path):
     summary = replay(times=2)
     assert (summary["frames"], summary["patterns"], summary["rejections"]) == (20, 6, {"out_of_focus": 14})
-    results = list(read_lines(tmp_path / "out" / RESULTS))
-    assert [(line["passage"], line["frame"]) for line in results] == [
-        (p, f) for p in (0, 1) for f in (2, 3, 4)
-    ]
+    results = list(Results(tmp_path / "out").eyes())
+    assert [(line.passage, line.frame) for line in results] == [(p, f) for p in (0, 1) for f in (2, 3, 4)]
     for line in results:
-        assert line["iris"] == pytest.approx({"x": 300 + 20 * line["frame"], "y": 500, "r": 64}, abs=1)
-    assert [line["best_frames"] for line in read_lines(tmp_path / "out" / PASSAGES)] == [[3, 4]] * 2
-    assert len(list(read_lines(tmp_path / "out" / FRAMES))) == 20
+        assert line.iris.circle == pytest.approx((300 + 20 * line.frame, 500, 64), abs=1)
+    assert [line.best_frames for line in Results(tmp_path / "out").deliveries()] == [(3, 4)] * 2
+    assert len(list(Results(tmp_path / "out").frames())) == 20
 
 
 def test_a_stalled_segmenter_costs_the_oldest_eyes_and_no_frame(replay, tmp_path):
     class Stalled(ThresholdSegmenter):
         def run(self, pixels):
-            while len(list(read_lines(tmp_path / "out" / FRAMES))) < 40:  # until detectd has done all
-                time.sleep(0.5)
+            wait_for(lambda: len(list(Results(tmp_path / "out").frames())) == 40)  # detectd has done all
             return super().run(pixels)
 
     summary = replay("ring.slots=5", "filter.enabled=false", segmenter=Stalled, times=4, lossless=False)
-    results = list(read_lines(tmp_path / "out" / RESULTS))
-    assert [(line["passage"], line["frame"]) for line in results[-5:]] == [
-        (3, frame) for frame in range(5, 10)
-    ]
+    results = list(Results(tmp_path / "out").eyes())
+    assert [(line.passage, line.frame) for line in results[-5:]] == [(3, frame) for frame in range(5, 10)]
     assert summary["rejections"]["ring_overflow"] == 40 - len(results) >= 25
 
 

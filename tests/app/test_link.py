@@ -1,7 +1,6 @@
 import contextlib
 import tempfile
 import threading
-import time
 import tracemalloc
 
 import msgpack
@@ -12,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irispole.runtime.health import Health
-from irispole.runtime.link import Receiver, Sender
+from irispole.runtime.link import RingFeeder, Sender
 from irispole.runtime.messages import End, MalformedError, SharpEye, Tick, decode, encode
 from irispole.runtime.ring import Ring
 from support.shapes import crop_of, plain_eye, sighting
+from support.waiting import wait_for
 
 CROP = crop_of(plain_eye())
 anything = st.recursive(
@@ -77,7 +77,7 @@ def test_another_version_is_named():
 def test_with_no_worker_the_ring_keeps_the_newest_2000_in_under_500_mb(address):
     ring, health = Ring(2000), Health()
     tracemalloc.start()
-    with contextlib.closing(Receiver(address, ring, lossless=False, health=health)):
+    with contextlib.closing(RingFeeder(address, ring, lossless=False, health=health)):
         sender = Sender(
             address, lossless=True, stop=threading.Event()
         )  # it would hang if the ring pushed back
@@ -86,10 +86,7 @@ def test_with_no_worker_the_ring_keeps_the_newest_2000_in_under_500_mb(address):
             assert sender.send(Tick("stream", frame))
         sender.send(End("stream"))
         sender.close(drain=True)
-        deadline_s = time.monotonic() + 20
-        while health.snapshot().get("eyes") != {"ring_overflow": 500}:
-            assert time.monotonic() < deadline_s, health.snapshot()
-            time.sleep(0.01)
+        wait_for(lambda: health.snapshot().get("eyes") == {"ring_overflow": 500})
         held_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert drained(ring) == list(range(500, 2500))
@@ -98,7 +95,7 @@ def test_with_no_worker_the_ring_keeps_the_newest_2000_in_under_500_mb(address):
 
 def test_a_lossless_link_waits_instead(address):
     ring, health, sender = Ring(2), Health(), Sender(address, True, threading.Event())
-    with contextlib.closing(Receiver(address, ring, True, health)):
+    with contextlib.closing(RingFeeder(address, ring, True, health)):
         thread = threading.Thread(target=lambda: [sender.send(m) for m in [*map(eye, range(300)), End("")]])
         thread.start()
         thread.join(0.3)
@@ -117,7 +114,7 @@ def test_with_no_segmentd_a_live_sender_drops_and_says_so(address):
 def test_gaps_and_junk_are_counted(address):
     ring, health = Ring(10), Health()
     with (
-        contextlib.closing(Receiver(address, ring, False, health)),
+        contextlib.closing(RingFeeder(address, ring, False, health)),
         zmq.Context() as context,
         context.socket(zmq.PUSH) as socket,
     ):

@@ -1,4 +1,4 @@
-import time
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -117,15 +117,19 @@ def test_a_video_plays_at_its_own_rate_and_says_when_it_is_cut_short(tmp_path):
     assert "of the 12 that it states" in list(Recording(path, Playback()))[-1].detail
 
 
-def test_in_real_time_a_late_reader_loses_frames_and_learns_which(tmp_path):
+def test_in_real_time_a_late_reader_loses_frames_and_learns_which(tmp_path, monkeypatch):
+    clock = SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
+    clock.sleep = lambda seconds: setattr(clock, "now_s", clock.now_s + seconds)
+    monkeypatch.setattr("irispole.sources.recording.time", clock)
     for number in range(30):
         save(tmp_path / f"{number}.pgm", PIXELS)
     frames = []
     for frame in Recording(tmp_path, Playback(fps=100, realtime=True)):
-        time.sleep(0.15 if frame.index == 0 else 0)
+        clock.now_s += 0.155 * (frame.index == 0)
         frames.append(frame)
     assert [frame.index for frame in frames] == list(range(30))
-    assert all(frame.reason == "dropped" for frame in frames[1:10])
+    assert [frame.index for frame in frames if hasattr(frame, "reason")] == list(range(1, 13))
+    assert frames[1].reason == "dropped"
 
 
 @pytest.mark.parametrize(

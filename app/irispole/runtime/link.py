@@ -57,7 +57,7 @@ class Sender:
         self._context.destroy(linger=-1 if drain else 0)
 
 
-class Receiver:
+class RingFeeder:
     """Moves messages into the ring on a thread of its own, however busy the worker is."""
 
     def __init__(self, address: str, ring: Ring, lossless: bool, health: Health) -> None:
@@ -68,7 +68,7 @@ class Receiver:
         self._socket.maxmsgsize = messages.MOST_BYTES
         self._socket.bind(address)
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._receive, name="receiver", daemon=True)
+        self._thread = threading.Thread(target=self._receive, name="feeder", daemon=True)
         self._thread.start()
 
     def close(self) -> None:

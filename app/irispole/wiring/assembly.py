@@ -12,7 +12,7 @@ from irispole.core.interfaces import Engine
 from irispole.daemons.detectd import Detectd, FrameLog
 from irispole.daemons.segmentd import Segmentd, Sink
 from irispole.runtime.health import Health
-from irispole.runtime.link import Receiver, Sender, address_in
+from irispole.runtime.link import RingFeeder, Sender, address_in
 from irispole.runtime.ring import Ring
 from irispole.runtime.tap import Tap
 from irispole.wiring.platform import Platform
@@ -46,5 +46,5 @@ class Assembly:
         engine, lens_model = self.open_engine("segmenter"), self.platform.lens_model()
         ring = Ring(config.ring.slots)
         self.health.watch("ring_depth", ring.__len__)
-        with closing(Receiver(address_in(self.sockets), ring, self.lossless, self.health)):
+        with closing(RingFeeder(address_in(self.sockets), ring, self.lossless, self.health)):
             yield Segmentd(config, stages, engine, lens_model, ring, sinks, self.health, self.stop)

@@ -82,10 +82,10 @@ def train(run: Run, checkpoints: Path, device: str | None, workers: int) -> Bund
 
 
 def _claim(checkpoints: Path, description: str) -> None:
-    record = checkpoints / "run.json"
-    if record.exists() and record.read_text() != description:
+    run_file = checkpoints / "run.json"
+    if run_file.exists() and run_file.read_text() != description:
         raise UsageError(
             f"{checkpoints} holds a run with other data or options; remove it or choose another --out"
         )
     checkpoints.mkdir(parents=True, exist_ok=True)
-    record.write_text(description)
+    run_file.write_text(description)
