@@ -34,7 +34,7 @@ ${devtype} write ${kernel_addr_r} ${state_sector} 1
 if test -n "${slot}"; then
 	setenv bootargs console=ttyPS0,115200 root=/dev/mmcblk${devnum}p${partition} ro rootwait panic=5
 	setenv bootargs ${bootargs} rauc.slot=${slot} irispole_disk=mmcblk${devnum}
-	setenv bootargs ${bootargs} cma=256M clk_ignore_unused uio_pdrv_genirq.of_id=generic-uio
+	setenv bootargs ${bootargs} cma=256M clk_ignore_unused
 	test -n "${MACHINE_ID}" && setenv bootargs ${bootargs} systemd.machine_id=${MACHINE_ID}
 	echo "irispole: starting slot ${slot}: ${bootargs}"
 	if load ${devtype} ${devnum}:${partition} ${kernel_addr_r} /boot/Image; then

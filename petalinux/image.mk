@@ -114,4 +114,7 @@ $(CORTEX)/.ready: requirements/pole.txt | board-tools $(BIN)/irispole
 		$(BIN)/pip install --quiet -r /dev/stdin --no-compile --no-warn-conflicts --target $(CORTEX)/packages \
 		--find-links $(CORTEX)/wheels --python-version 3.11 --only-binary :all: \
 		--platform manylinux2014_aarch64 --platform manylinux_2_24_aarch64 --platform manylinux_2_28_aarch64
+	$(BIN)/python -m compileall -q -x '/tests?/' $(CORTEX)/root/usr/lib/python3.11 $(CORTEX)/packages
 	touch $@
+
+include petalinux/tests/emulator.mk

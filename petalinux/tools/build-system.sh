@@ -12,7 +12,7 @@ fi
 cd "$project"
 petalinux-config --get-hw-description "$xsa" --silentconfig
 
-# Ours replace the template's lines for the same keys. Our layer is last, as it depends on the others.
+# Ours replace the template's lines for the same keys. PetaLinux adds the layers in any order.
 config="project-spec/configs/config"
 {
     grep -E '^(# )?CONFIG_' "$ours/config"

@@ -17,7 +17,6 @@ from irispole_models.card import Card
 TASKS = ("detector", "segmenter")
 FABRIC = ("irispole.bit", "irispole.hwh", "irispole.dtbo", "sensor.yaml")
 LENS = "lens-default.json"
-LAYERS = {"rauc": "meta-rauc's langdale branch", "u-dma-buf": "a layer that builds the u-dma-buf module"}
 
 
 def check(site: Path, research: bool) -> None:
@@ -28,9 +27,8 @@ def check(site: Path, research: bool) -> None:
         if not (site / name).is_file():
             raise UsageError(f"{site / name} is missing; docs/image.md says what it holds")
     _check_certificate(site / "signing.crt")
-    for recipe, layer in LAYERS.items():
-        if not any(site.glob(f"layers/*/recipes-*/*/{recipe}*.bb")):
-            raise UsageError(f"{site / 'layers'} has no recipe for {recipe}; put {layer} there")
+    if not any(site.glob("layers/*/recipes-*/*/rauc*.bb")):
+        raise UsageError(f"{site / 'layers'} has no recipe for rauc; put meta-rauc's langdale branch there")
     for task in TASKS:
         own = site / f"{task}{SUFFIX}"
         _read_model(own if own.exists() else catalogue.shipped(task, "default"), task, research)

@@ -27,7 +27,7 @@ def site(certify, tmp_path):
     site = certify(tmp_path / "site")
     for name in ("sensor.yaml", "pins.csv"):
         (site / name).write_text(name)
-    for layer in ("rauc", "u-dma-buf"):
+    for layer in ("rauc", "carrier"):
         for name in ("conf/layer.conf", f"recipes-core/{layer}/{layer}_1.bb"):
             (site / "layers" / layer / name).parent.mkdir(parents=True)
             (site / "layers" / layer / name).touch()
@@ -121,7 +121,7 @@ def test_research_weights_go_in_only_when_asked_for(make, site, programs, tmp_pa
         ("bin/vai_c_xir", "vai_c_xir is missing"),
         ("site/pins.csv", "pins.csv is missing"),
         ("site/signing.key", "signing.key is missing"),
-        ("site/layers/u-dma-buf/recipes-core/u-dma-buf/u-dma-buf_1.bb", "no recipe for u-dma-buf"),
+        ("site/layers/rauc/recipes-core/rauc/rauc_1.bb", "no recipe for rauc"),
     ],
 )
 def test_what_is_missing_is_named_before_anything_is_built(make, programs, tmp_path, gone, message):

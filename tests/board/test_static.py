@@ -33,6 +33,21 @@ PACKAGES = {
     "yaml": "python3-pyyaml",
     "zmq": "python3-pyzmq",
 }
+INTERPRETERS = {"/usr/bin/python3": "python3-core"}
+# Some of those that every PetaLinux 2023.2 project starts with.
+PETALINUX_LAYERS = {
+    "core",
+    "jupyter-layer",
+    "meta-python",
+    "openembedded-layer",
+    "petalinux",
+    "vitis-ai",
+    "xilinx",
+}
+
+
+def runtime_dependencies(recipe):
+    return set(" ".join(re.findall(r'RDEPENDS:\${PN} \+?= "([^"]*)"', recipe.read_text())).split())
 
 
 def said(*command):
@@ -64,7 +79,7 @@ def test_the_device_tree_compiles_without_a_warning_and_takes_the_overlay(reposi
     assert said("dtc", "-@", "-O", "dtb", "-o", overlay, repository / "board/fabric.dtso") == ""
     assert said("fdtoverlay", "-i", base, "-o", tree, overlay) == ""
 
-    frames_bytes = int(said("fdtget", tree, "/axi/frames", "size"))
+    frames_bytes = int(said("fdtget", tree, "/axi/grabber", "irispole,slots")) * (4096**2 + 256**2)
     (cma_mib,) = re.findall(r"cma=(\d+)M", (repository / "petalinux/boot.cmd").read_text())
     assert 2 * frames_bytes < int(cma_mib) << 20
 
@@ -127,6 +142,25 @@ def test_the_recipe_supplies_every_module_that_the_app_imports(repository, layer
         "python3-modules" if name in sys.stdlib_module_names else PACKAGES.get(name, f"python3-{name}")
         for name in modules - {"irispole"}
     }
-    recipe = (layer / f"recipes-irispole/irispole/irispole_{version('irispole')}.bb").read_text()
-    (supplied,) = re.findall(r'RDEPENDS:\${PN} \+= "([^"]*)"', recipe)
-    assert {"python3-numpy", "vart"} < needed <= set(supplied.split())
+    supplied = runtime_dependencies(layer / f"recipes-irispole/irispole/irispole_{version('irispole')}.bb")
+    assert {"python3-numpy", "vart"} < needed <= supplied
+
+
+def test_each_script_s_interpreter_is_a_direct_dependency_of_its_package(layer):
+    """As BitBake's file-rdeps check demands. It does not follow dependencies of dependencies."""
+    interpreters = set()
+    for recipe in layer.glob("recipes-*/*/*.bb"):
+        installed = [*recipe.parent.glob("files/rootfs/**/*")]
+        if "file://app/irispole" in recipe.read_text():
+            installed += (layer / "../../app/irispole").rglob("*")
+        for path in filter(Path.is_file, installed):
+            if shebang := re.match(rb"#! ?(\S+)", path.read_bytes()):
+                interpreters.add(interpreter := shebang[1].decode())
+                if interpreter != "/bin/sh":
+                    assert INTERPRETERS[interpreter] in runtime_dependencies(recipe), path
+    assert interpreters == {"/bin/sh", *INTERPRETERS}
+
+
+def test_the_layer_parses_before_a_site_s_layers_are_added(layer):
+    (needed,) = re.findall(r'LAYERDEPENDS_irispole = "(.*)"', (layer / "conf/layer.conf").read_text())
+    assert set(needed.split()) <= PETALINUX_LAYERS

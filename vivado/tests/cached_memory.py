@@ -12,7 +12,7 @@ def slot_bytes(shape):
 
 
 class CachedMemory:
-    """Stands in for u-dma-buf's device and its `sync_for_cpu` file, under the real DmaBuffer."""
+    """Stands in for the kernel's driver, under the real DmaBuffer."""
 
     def __init__(self, shape, slots):
         self.ram = np.zeros(slots * slot_bytes(shape), np.uint8)
@@ -20,16 +20,10 @@ class CachedMemory:
         self.invalidated = []
 
     def open(self):
-        return DmaBuffer(self.cache, ADDRESS, self)
+        return DmaBuffer(ADDRESS, self.ram.size, self._read)
 
-    def write(self, text):
-        command = int(text, 16)
-        offset, size, direction = command >> 32, command & 0xFFFFFFF0, command >> 2 & 3
-        assert command & 1
-        assert direction == 2
+    def _read(self, offset, size):
         assert offset + size <= self.ram.size
         self.cache[offset : offset + size] = self.ram[offset : offset + size]
         self.invalidated.append((offset, size))
-
-    def close(self):
-        pass
+        return self.cache[offset : offset + size]

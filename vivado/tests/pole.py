@@ -143,7 +143,7 @@ class Memory(CachedMemory):
 
 
 class SimulatedFabric:
-    """Stands in for the UIO device. Its methods block the driver's thread while time passes."""
+    """Stands in for the kernel's device. Its methods block the driver's thread while time passes."""
 
     def __init__(self, dut, memory):
         self._dut, self._memory = dut, memory

@@ -10,11 +10,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from cached_memory import slot_bytes
 from design import MODELS, ROOT, SOURCES, edited_example, filled_pins, run, yosys
 from prepare_build import prepare
 
-from irispole.hardware import devices, grabber
+from irispole.hardware import grabber, registers
 
 FIRST_PL_INTERRUPT = 89
 SIZES = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
@@ -127,10 +126,8 @@ def test_interrupts_agree_with_the_device_tree(build, node):
     assert node("dpu", "interrupts") == level_high["dpu/dpu0_interrupt"] + level_high["dpu/dpu1_interrupt"]
 
 
-def test_the_device_tree_has_what_the_driver_looks_for(node):
-    assert node("grabber", "linux,uio-name", "s") == [devices.UIO_NAME]
-    assert node("frames", "device-name", "s") == [devices.BUFFER_NAME]
-    assert node("frames", "size")[0] // slot_bytes((4096, 4096)) > grabber.MIN_SLOTS
+def test_the_device_tree_asks_for_a_spare_slot(node):
+    assert grabber.MIN_SLOTS < node("grabber", "irispole,slots")[0] <= registers.RING_SLOTS
 
 
 def test_each_bus_has_one_master_and_each_master_reaches_memory(build):

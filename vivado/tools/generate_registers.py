@@ -1,4 +1,4 @@
-"""Writes the Verilog constants, the driver's and the documentation from board/grabber.rdl."""
+"""Writes the constants of the RTL and both drivers, and the documentation, from board/grabber.rdl."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from systemrdl.node import RegNode
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE = "board/grabber.rdl"
+KERNEL_DRIVER = "petalinux/meta-irispole/recipes-kernel/irispole-grabber/files"
 NOTICE = f"Generated from {SOURCE} by `make registers`. Do not edit."
 
 
@@ -51,6 +52,17 @@ def python(registers: list[RegNode]) -> str:
     return "\n".join([*lines, ""])
 
 
+def c_header(registers: list[RegNode]) -> str:
+    lines = ["/* SPDX-License-Identifier: GPL-2.0-only */", f"/* {NOTICE} */", ""]
+    lines += [f"#define {_name(r)} {value}U" for r in registers if (value := _constant(r)) is not None]
+    lines += ["", *(f"#define REG_{_name(r)} 0x{r.absolute_address:02X}" for r in registers)]
+    lines += [f"#define LAST_REGISTER REG_{_name(registers[-1])}", ""]
+    for register in filter(_has_flags, registers):
+        for field in register.fields():
+            lines.append(f"#define {_name(register)}_{field.inst_name.upper()} BIT({field.lsb})")
+    return "\n".join([*lines, ""])
+
+
 def markdown(registers: list[RegNode]) -> str:
     lines = [
         "# Grabber registers",
@@ -88,6 +100,7 @@ def generated_files() -> dict[Path, str]:
     return {
         ROOT / "vivado/rtl/registers.vh": verilog(registers),
         ROOT / "app/irispole/hardware/registers.py": python(registers),
+        ROOT / KERNEL_DRIVER / "registers.h": c_header(registers),
         ROOT / "docs/registers.md": markdown(registers),
     }
 

@@ -1,25 +1,32 @@
-"""The grabber's two Linux devices: registers and interrupt through UIO, and frames in u-dma-buf."""
+"""The grabber as Linux shows it: the user's half of irispole_grabber.c, which is in the Yocto layer."""
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import mmap
+import os
 import select
+import struct
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from irispole.core.errors import IrispoleError
 from irispole.core.geometry import Gray
 
-# As board/fabric.dtso names them.
-UIO_NAME = "irispole-grabber"
-BUFFER_NAME = "irispole-frames"
+DEVICE = Path("/dev/irispole-grabber")
 
+_REGISTERS_OFFSET = 1 << 32
+_BYTE_RANGE = struct.Struct("QQ")  # start and size
+_GET_BUFFER = 0x801049E0  # _IOR('I', 0xE0, struct byte_range)
+_INVALIDATE = 0x401049E1  # _IOW('I', 0xE1, struct byte_range)
+_WORD_BYTES = 4
 _POLL_S = 0.001
 
 
@@ -47,92 +54,68 @@ def poll(fabric: Fabric, condition: Callable[[], object], timeout_s: float) -> b
     return bool(condition())
 
 
-class Uio:
-    """The `Fabric` of a real pole. One process has it at a time; the claim dies with the process."""
+@dataclass(frozen=True)
+class DmaBuffer:
+    """Memory that the fabric writes behind the CPU's cache."""
 
-    def __init__(self, device: BinaryIO, registers: mmap.mmap) -> None:
-        self._device = device
-        self._registers = np.frombuffer(registers, np.uint32)  # each access is one whole word
+    address: int
+    size_bytes: int
+    read: Callable[[int, int], Gray]  # by offset and size; only those bytes are dropped from the cache
 
-    @classmethod
-    def open(cls, root: Path = Path("/")) -> Uio:
-        names = root.glob("sys/class/uio/uio*/name")
-        found = [name.parent.name for name in names if name.read_text().strip() == UIO_NAME]
-        if not found:
-            raise IrispoleError(
-                f"no UIO device is named {UIO_NAME}: run `irispole load-fabric`, and check that the "
-                "kernel's command line has uio_pdrv_genirq.of_id=generic-uio"
-            )
-        path = root / "dev" / found[0]
+    def rows(self, offset: int, count: int, width: int) -> Gray:
+        """A view of what the fabric wrote there."""
+        return self.read(offset, count * width).reshape(count, width)
+
+
+def check_present() -> None:
+    """Safe beside the grabber's owner."""
+    if not DEVICE.exists():
+        raise IrispoleError(
+            f"there is no {DEVICE}: on a pole, run `irispole load-fabric` and look for {DEVICE.name} in dmesg"
+        )
+
+
+class GrabberDevice:
+    """The `Fabric` of a real pole. One process has it at a time, and the kernel stops it if that dies."""
+
+    def __init__(self) -> None:
+        check_present()
         try:
-            device = path.open("r+b", buffering=0)
+            self._file = DEVICE.open("r+b", buffering=0)
         except OSError as error:
-            raise IrispoleError(f"cannot open the grabber at {path}: {error.strerror}") from None
-        try:
-            fcntl.flock(device, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            device.close()
-            raise IrispoleError(f"another process is using the grabber at {path}") from None
-        return cls(device, mmap.mmap(device.fileno(), mmap.PAGESIZE))
+            if error.errno == errno.EBUSY:
+                raise IrispoleError(f"another process is using {DEVICE}") from None
+            raise IrispoleError(
+                f"cannot use {DEVICE}: {error.strerror}; run as root or as irispole"
+            ) from None
+        address, size = _BYTE_RANGE.unpack(fcntl.ioctl(self._file, _GET_BUFFER, bytes(_BYTE_RANGE.size)))
+        self.buffer = DmaBuffer(address, size, self._read_buffer)
+        self._frames = np.frombuffer(self._map(0, size), np.uint8)
+        # Through NumPy, each access is one whole word.
+        self._registers = np.frombuffer(self._map(_REGISTERS_OFFSET, mmap.PAGESIZE), np.uint32)
 
     def read(self, register: int) -> int:
-        return int(self._registers[register // 4])
+        return int(self._registers[register // _WORD_BYTES])
 
     def write(self, register: int, value: int) -> None:
-        self._registers[register // 4] = int(value)
+        try:
+            os.pwrite(self._file.fileno(), value.to_bytes(_WORD_BYTES, sys.byteorder), register)
+        except PermissionError:  # the ring has lost its address
+            raise IrispoleError("the fabric was reset while capturing") from None
 
     def wait_for_interrupt(self, timeout_s: float) -> bool:
-        # The kernel masks the interrupt each time it fires. It is a level, so none can be missed.
-        self._device.write((1).to_bytes(4, sys.byteorder))
-        fired = bool(select.select([self._device], [], [], timeout_s)[0])
-        if fired:
-            self._device.read(4)
-        return fired
+        return bool(select.select([self._file], [], [], timeout_s)[0])
 
     def pause(self, duration_s: float) -> None:
         time.sleep(duration_s)
 
     def close(self) -> None:
-        fcntl.flock(self._device, fcntl.LOCK_UN)  # the mapping would keep the lock alive
-        self._device.close()
+        del self._frames, self._registers  # while they are mapped, the device is still ours
+        self._file.close()
 
+    def _map(self, offset: int, size: int) -> mmap.mmap:
+        return mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ, offset=offset)
 
-class DmaBuffer:
-    """Memory that the fabric writes behind the CPU's cache. Mapped read-only, it is never dirty."""
-
-    _FROM_DEVICE = 2
-
-    def __init__(self, memory: Gray, address: int, sync_for_cpu: BinaryIO) -> None:
-        self._memory = memory
-        self._sync_for_cpu = sync_for_cpu
-        self.address = address
-        self.size_bytes = memory.size
-
-    @classmethod
-    def open(cls, root: Path = Path("/")) -> DmaBuffer:
-        attributes = root / "sys/class/u-dma-buf" / BUFFER_NAME
-        if not attributes.exists():
-            raise IrispoleError(
-                f"there is no frame buffer {BUFFER_NAME}: check that the u-dma-buf module is loaded "
-                "and that the kernel has enough contiguous memory (cma=)"
-            )
-        try:
-            address, size = (int((attributes / name).read_text(), 0) for name in ("phys_addr", "size"))
-            with (root / "dev" / BUFFER_NAME).open("rb") as device:  # cached, since not O_SYNC
-                memory = mmap.mmap(device.fileno(), size, access=mmap.ACCESS_READ)
-            sync_for_cpu = (attributes / "sync_for_cpu").open("wb", buffering=0)
-        except OSError as error:
-            raise IrispoleError(f"cannot open the frame buffer: {error}") from None
-        return cls(np.frombuffer(memory, np.uint8), address, sync_for_cpu)
-
-    def rows(self, offset: int, count: int, width: int) -> Gray:
-        """A view of what the fabric wrote there. Only these bytes are dropped from the cache."""
-        size = count * width
-        # One command that carries its own range, so threads cannot mix theirs up. Its low four bits
-        # are flags, which leaves sizes in units of 16.
-        units = -(-size // 16)
-        self._sync_for_cpu.write(b"0x%08X%08X" % (offset, units << 4 | self._FROM_DEVICE << 2 | 1))
-        return self._memory[offset : offset + size].reshape(count, width)
-
-    def close(self) -> None:
-        self._sync_for_cpu.close()
+    def _read_buffer(self, offset: int, size: int) -> Gray:
+        fcntl.ioctl(self._file, _INVALIDATE, _BYTE_RANGE.pack(offset, size))
+        return self._frames[offset : offset + size]

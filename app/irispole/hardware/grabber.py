@@ -17,7 +17,7 @@ from irispole.core.interfaces import LostFrame
 from irispole.core.sensor_settings import SensorSettings
 from irispole.hardware import registers, sensor
 from irispole.hardware.description import load_description
-from irispole.hardware.devices import DmaBuffer, Fabric, Uio, poll
+from irispole.hardware.devices import DmaBuffer, Fabric, GrabberDevice, poll
 from irispole.hardware.registers import Control, Register, Status
 
 MIN_SLOTS = 4  # three with the reader and one being written
@@ -57,18 +57,20 @@ class GrabbedFrame:
 class Grabber:
     """Iterate it in one thread. Its frames may be cropped and released in any."""
 
+    live = True
+
     def __init__(self, settings: SensorSettings, fabric: Fabric, buffer: DmaBuffer) -> None:
-        """Starts capturing. Closing the grabber closes the two devices."""
+        """Starts capturing. Closing the grabber closes the fabric."""
         self._settings, self._fabric, self._buffer = settings, fabric, buffer
         self._closed = False
-        self._polling = threading.RLock()
+        self._polling, self._giving = threading.RLock(), threading.Lock()
         _check_identity(fabric)
         self._clock_hz = fabric.read(Register.CLOCK_HZ)
         self.shape = height, width = fabric.read(Register.HEIGHT_PX), fabric.read(Register.WIDTH_PX)
         self._slot_bytes = height * width + height * width // SHRINK**2
         self._next_index = self._damaged = 0
 
-        self._stop()  # the last owner may have been killed in mid-frame
+        self._stop()  # a stalled bus may still hold the last owner's writes
         self._counted_before = self._read_counters()
         try:
             self._start()
@@ -79,11 +81,9 @@ class Grabber:
     @classmethod
     def open(cls, settings: SensorSettings) -> Grabber:
         with ExitStack() as on_failure:
-            fabric = Uio.open()
-            on_failure.callback(fabric.close)
-            buffer = DmaBuffer.open()
-            on_failure.callback(buffer.close)
-            grabber = cls(settings, fabric, buffer)
+            device = GrabberDevice()
+            on_failure.callback(device.close)
+            grabber = cls(settings, device, device.buffer)
             on_failure.pop_all()
         return grabber
 
@@ -107,10 +107,9 @@ class Grabber:
         if self._closed:
             return
         self._closed = True
-        with self._polling:
+        with self._polling, self._giving:
             self._fabric.write(Register.CONTROL, 0)
             self._fabric.close()
-            self._buffer.close()
 
     def _stop(self) -> None:
         """Takes every slot back from the fabric."""
@@ -124,8 +123,6 @@ class Grabber:
         slots = min(buffer.size_bytes // self._slot_bytes, registers.RING_SLOTS)
         if slots < MIN_SLOTS:
             raise IrispoleError(f"the frame buffer has room for {slots} frames, and {MIN_SLOTS} are needed")
-        if buffer.address + buffer.size_bytes > _WRAP:
-            raise IrispoleError(f"the frame buffer at {buffer.address:#x} is beyond the fabric's 4 GiB reach")
         if self._settings.test_pattern:
             fabric.write(Register.CONTROL, Control.TEST_PATTERN)
         else:
@@ -183,8 +180,9 @@ class Grabber:
         return [*exposures, frame]
 
     def _give(self, slot: int) -> None:
-        if not self._closed:  # or the ring may have a new owner
-            self._fabric.write(Register.RING_GIVE, 1 << slot)
+        with self._giving:
+            if not self._closed:  # or the ring may have a new owner
+                self._fabric.write(Register.RING_GIVE, 1 << slot)
 
     def _read_counters(self) -> dict[str, int]:
         return {name: self._fabric.read(register) for name, register in _COUNTERS.items()}

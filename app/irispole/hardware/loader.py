@@ -39,4 +39,9 @@ def load_fabric(bitstream: Path, root: Path = Path("/")) -> bool:
         raise IrispoleError(
             f"pynq could not load {bitstream}: {error} (it needs root, XRT, zocl and xclbinutil)"
         ) from None
+    except Exception as error:  # it passes on whatever its parsers raise, such as KeyError and ValueError
+        raise IrispoleError(
+            f"pynq could not read {bitstream} or the .hwh beside it: {type(error).__name__}: {error}; "
+            "both must come whole from one `make bitstream`"
+        ) from None
     return True

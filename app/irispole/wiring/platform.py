@@ -48,11 +48,11 @@ class Platform:
 
     def hardware_checks(self) -> dict[str, Callable[[], object]]:
         """By name. Each raises an error that says what to fix, and disturbs no running daemon."""
-        from irispole.hardware.devices import Uio
+        from irispole.hardware.devices import check_present
         from irispole.hardware.dpu import check_model
 
         return {
-            "bitstream": lambda: Uio.open().close(),
+            "bitstream": check_present,
             "DPU 0 and the detector": lambda: check_model(self.bundle("detector"), DPU_CORES["detector"]),
             "DPU 1 and the segmenter": lambda: check_model(self.bundle("segmenter"), DPU_CORES["segmenter"]),
         }

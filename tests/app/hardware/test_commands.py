@@ -13,4 +13,4 @@ def test_load_fabric_names_the_missing_bitstream(tmp_path):
 def test_check_grabber_says_when_there_is_no_grabber():
     error = CliRunner().invoke(fabric.check_grabber, ["--frames", "2"]).exception
     assert isinstance(error, IrispoleError)
-    assert "no UIO device" in str(error)
+    assert "there is no /dev/irispole-grabber" in str(error)

@@ -1,6 +1,5 @@
 """The driver's refusals and bookkeeping. vivado/tests runs it against the RTL."""
 
-import io
 import threading
 import time
 from pathlib import Path
@@ -64,8 +63,9 @@ class Registers:
         pass
 
 
-def grabber_on(fabric, settings=PATTERN, slots=4, address=0):
-    return Grabber(settings, fabric, DmaBuffer(np.zeros(slots * SLOT_BYTES, np.uint8), address, io.BytesIO()))
+def grabber_on(fabric, settings=PATTERN, slots=4):
+    black = DmaBuffer(0, slots * SLOT_BYTES, lambda _, size: np.zeros(size, np.uint8))
+    return Grabber(settings, fabric, black)
 
 
 def ready(**values):
@@ -78,7 +78,6 @@ def ready(**values):
         ({"MAGIC": 0}, {}, "no irispole grabber"),
         ({"VERSION": 99}, {}, "version 99"),
         ({}, {"slots": 3}, "room for 3 frames"),
-        ({}, {"address": 1 << 32}, "beyond the fabric's 4 GiB"),
         ({"LINK_ID": 1}, {}, "built for another `link`"),
         ({"STATUS": Status.IDLE | Status.SPI_BUSY}, {}, "did not finish an SPI transfer"),
         ({}, {}, "sends no clock"),
@@ -152,7 +151,7 @@ def test_47_fps_and_1_ms_in_cycles(lead_us, expected):
 def test_no_valid_settings_reach_the_fabrics_limits():
     assert sensor_settings.STROBE_MAX_US == registers.STROBE_MAX_US
     assert (
-        sensor_settings.STROBE_MAX_US * sensor_settings.SENSOR_MAX_FPS / 1e4
+        sensor_settings.STROBE_MAX_US * sensor_settings.SENSOR_FPS / 1e4
         < registers.STROBE_MAX_DUTY_PERCENT
     )
     with pytest.raises(ValueError, match="only with test_pattern"):

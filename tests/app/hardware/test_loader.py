@@ -58,6 +58,12 @@ def test_failures_name_their_cause(tmp_path, bitstream, overlay):
     overlay.side_effect = RuntimeError("No Devices Found")
     with pytest.raises(IrispoleError, match="No Devices Found"):
         load_fabric(bitstream, tmp_path)
+    for error in (KeyError("ps"), ValueError("Unknown field: 0x0")):
+        overlay.side_effect = error
+        with pytest.raises(
+            IrispoleError, match=rf"could not read .*irispole\.bit .* {type(error).__name__}: "
+        ):
+            load_fabric(bitstream, tmp_path)
     sys.modules["pynq"] = None
     with pytest.raises(IrispoleError, match=r"pynq 3\.0\.1 is needed"):
         load_fabric(bitstream, tmp_path)

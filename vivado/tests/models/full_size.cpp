@@ -1,5 +1,6 @@
 // The grabber at its real size, compiled by Verilator, with a sensor and a memory around it.
-// test_full_size.py loads it as a library and runs the production driver against it.
+// test_full_size.py loads it as a library and runs the production driver against it. tests/board
+// builds it with small frames, and puts it behind the kernel's driver.
 #include <cstdint>
 #include <cstring>
 #include <deque>
@@ -65,6 +66,7 @@ struct Pole {
   const uint16_t *idle = nullptr, *frame = nullptr;
   uint64_t frame_bits = 0, frame_begins = 0, frame_ends = 0;
   uint64_t cycles = 0, bits = 0, now_ps = 0;
+  uint32_t lit_cycles = 0;
   bool triggered = false;
 
   void send_bit() {
@@ -94,6 +96,7 @@ struct Pole {
       for (auto &port : ports) port.sample(memory, cycles);
     half_cycle(1);
     for (auto &port : ports) port.drive(memory, cycles);
+    lit_cycles += top.strobe;
     cycles++;
   }
 };
@@ -140,5 +143,6 @@ int run(uint32_t cycles, int until_interrupt) {
 }
 
 uint32_t cycles() { return pole->cycles; }
+uint32_t lit_cycles() { return pole->lit_cycles; }
 uint32_t violations() { return pole->memory.violations; }
 }

@@ -24,9 +24,10 @@ FILES:${PN} += "${PYTHON_SITEPACKAGES_DIR} ${systemd_system_unitdir}"
 
 # python3-modules is the whole standard library: several of these recipes do not name the parts they use.
 RDEPENDS:${PN} += "\
+    irispole-grabber \
     irispole-payload \
-    kernel-module-u-dma-buf \
     python3-click \
+    python3-core \
     python3-flask \
     python3-jinja2 \
     python3-modules \
