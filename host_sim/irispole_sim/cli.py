@@ -1,13 +1,27 @@
 """The PC's command: the pole's, and everything that needs a PC."""
 
 from irispole.cli import main
-from irispole_sim.commands import calibrate, evaluate, hil, lens, models, provision, site, stills, synth
+from irispole_sim.commands import (
+    calibrate,
+    evaluate,
+    hil,
+    lens,
+    models,
+    people,
+    provision,
+    site,
+    stills,
+    synth,
+)
 from irispole_sim.commands.common import pc_class
 
 main.context_settings["obj"] = pc_class
 for command in (
     site.receive,
     site.revoke,
+    people.enrol,
+    people.identify,
+    people.people,
     stills.detect,
     stills.segment,
     synth.synth,

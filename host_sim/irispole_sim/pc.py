@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from irispole.core.bundle import Bundle
 from irispole.core.config import Config
 from irispole.core.errors import UsageError
 from irispole.core.interfaces import Engine, FrameSource
+from irispole.sources.images import Encoding
 from irispole.vision.stills import IrisFinder, StillSegmenter
 from irispole.wiring.platform import Platform
 from irispole.wiring.profiles import DEFAULT
 from irispole_models import catalogue
 from irispole_models.engine import OnnxEngine
+
+if TYPE_CHECKING:
+    from irispole_site.examiner import Examiner
 
 
 class Pc(Platform):
@@ -45,3 +49,8 @@ class Pc(Platform):
         finder = IrisFinder(framing.engine("detector"), framing.engine("segmenter"))
         engine = engine or (finder.segmenter if framing is self else self.engine("segmenter"))
         return StillSegmenter(finder, self.profile.stages, engine, self.config)
+
+    def examiner(self, enrolling: bool, encoding: Encoding = Encoding()) -> Examiner:
+        from irispole_site.examiner import Examiner
+
+        return Examiner(self.still_segmenter(), self.lens_model(), self.encoder(), enrolling, encoding)

@@ -1,0 +1,180 @@
+"""From pictures and recordings to irises. Every eye that is enrolled or identified is judged by `_judge`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from irispole.core.errors import IrispoleError
+from irispole.core.geometry import Circle, Gray
+from irispole.core.interfaces import LostFrame
+from irispole.core.values import LEFT, RIGHT, UNKNOWN, LensVerdict, Sighting
+from irispole.matching.code import Encoder
+from irispole.matching.comparison import same_eye
+from irispole.matching.fitness import unfit
+from irispole.sources.images import IMAGE_SUFFIXES, Encoding, image_files, read_image
+from irispole.sources.recording import Playback, Recording
+from irispole.vision.following import Follower
+from irispole.vision.iso_image import cropped_window
+from irispole.vision.lens.model import LensModel
+from irispole.vision.passages import Selection, Selector
+from irispole.vision.stages import Analysis, analyse
+from irispole.vision.stills import StillSegmenter, find_eyes
+from irispole_site.people import Iris
+
+UNREADABLE, SEVERAL_PEOPLE = "unreadable", "several_people"
+_MOST_STILLS_IN_A_FOLDER = 16  # a third of a second; a folder with more is a recording
+_EYES_APART_RADII = (7, 16)  # adults' are 9 to 13 iris radii apart; less when the head is turned
+_MOST_RADIUS_RATIO = 1.4  # between the irises of one face
+
+
+@dataclass(frozen=True)
+class Capture:
+    """One eye in one picture or frame: its iris, or why it may not be used."""
+
+    source: str
+    side: str
+    iris: Iris | None = None
+    refusal: str | None = None  # a word such as no_iris, which `reasons.explain` turns into advice
+    detail: str = ""
+    quality: float = 0.0
+    picture: Gray | None = None
+
+    def refused(self, refusal: str, detail: str = "") -> Capture:
+        return replace(self, iris=None, refusal=refusal, detail=detail)
+
+
+@dataclass(frozen=True)
+class Examiner:
+    segmenter: StillSegmenter
+    lens_model: LensModel | None  # None turns the checks for fakes off
+    encoder: Encoder
+    enrolling: bool  # which asks more of an eye than identifying does
+    encoding: Encoding = Encoding()
+
+    def source(self, path: Path, side: str = UNKNOWN) -> list[Capture]:
+        """A picture, a folder of a few, or a recording. The result is never empty."""
+        stills = image_files(path) if path.is_dir() else []
+        if 0 < len(stills) <= _MOST_STILLS_IN_A_FOLDER:
+            return [capture for still in stills for capture in self.file(still, side)]
+        if path.suffix.lower() in IMAGE_SUFFIXES or not path.exists():
+            return self.file(path, side)
+        try:
+            return self._recording(Recording(path, Playback(encoding=self.encoding)), side)
+        except IrispoleError as error:
+            return [_unreadable(path, side, error)]
+
+    def file(self, path: Path, side: str = UNKNOWN) -> list[Capture]:
+        try:
+            return self.picture(str(path), read_image(path, self.encoding), side)
+        except IrispoleError as error:
+            return [_unreadable(path, side, error)]
+
+    def picture(self, source: str, image: Gray, side: str = UNKNOWN) -> list[Capture]:
+        """A close-up, or a face. Of a face, a known `side` takes that eye alone."""
+        iris = self.segmenter.finder.find(image)
+        if iris is None or max(image.shape) > _EYES_APART_RADII[0] * iris.r:
+            irises = self._irises_of_faces(image)
+            if len(irises) == 2 and _of_one_face(*irises):
+                sides = zip((RIGHT, LEFT), irises, strict=True)
+                return [self._still(source, own, image, at) for own, at in sides if side in (own, UNKNOWN)]
+            if len(irises) > 1:
+                return [Capture(source, side, refusal=SEVERAL_PEOPLE)]
+        if iris is None:
+            return [Capture(source, side, refusal="no_iris")]
+        return [self._still(source, side, image, iris)]
+
+    def _irises_of_faces(self, image: Gray) -> list[Circle]:
+        """Left to right. Far smaller ones are of people in the background, or are not eyes."""
+        finder = self.segmenter.finder
+        found = find_eyes(finder.detector, image, self.segmenter.config.detect)
+        settled = (finder.confirm(image, eye.iris_box.circle) for eye in found if eye.iris_box)
+        irises = [iris for iris in settled if iris]
+        largest_px = max((iris.r for iris in irises), default=0)
+        distinct: list[Circle] = []
+        for iris in irises:
+            again = any(math.dist(iris[:2], other[:2]) < iris.r for other in distinct)
+            if iris.r * _MOST_RADIUS_RATIO > largest_px and not again:
+                distinct.append(iris)
+        return distinct
+
+    def _still(self, source: str, side: str, image: Gray, iris: Circle) -> Capture:
+        analysis = self.segmenter.analyse_at(image, iris)
+        focus, _ = self.segmenter.stages.judge(analysis.crop, self.segmenter.config.filter)
+        return self._judge(source, side, analysis, focus, LensVerdict.of(self._lens_logit(analysis)))
+
+    def _recording(self, recording: Recording, side: str) -> list[Capture]:
+        source = str(recording.path)
+        passages: dict[int, list[Capture]] = {}
+        for selection in self._selections(recording):
+            for sighting, analysis in selection.best:
+                capture = self._judge(source, sighting.side, analysis, sighting.focus, selection.lens)
+                passages.setdefault(sighting.passage, []).append(capture)
+        if not one_person(list(passages.values())):
+            return [Capture(source, side, refusal=SEVERAL_PEOPLE)]
+        captures = [each for passage in passages.values() for each in passage if side in (each.side, UNKNOWN)]
+        return usable_frames(captures) or [Capture(source, side, refusal="no_sharp_eye")]
+
+    def _selections(self, recording: Recording) -> list[Selection]:
+        """The frames that a pole would have delivered."""
+        stages, config = self.segmenter.stages, self.segmenter.config
+        follower = Follower(stages, self.segmenter.finder.detector, config)
+        selector, selections = Selector(config.passage), []
+        total = recording.length or None
+        for frame in tqdm(recording, total=total, unit="frame", delay=1, leave=False, disable=None):
+            if isinstance(frame, LostFrame):
+                continue
+            for eye in follower.see(frame).sharp:
+                seen = eye.passage, eye.side, eye.score, eye.focus
+                analysis = analyse(stages, self.segmenter.engine, eye.crop, config)
+                sighting = Sighting(str(recording.path), frame.index, frame.time_s, *seen)
+                selector.add(sighting, analysis, self._lens_logit(analysis))
+            selections += selector.settled(frame.index)
+        return selections + selector.settled()
+
+    def _lens_logit(self, analysis: Analysis) -> float | None:
+        return self.lens_model.logit(analysis) if self.lens_model else None
+
+    def _judge(self, source: str, side: str, analysis: Analysis, focus: float, lens: LensVerdict) -> Capture:
+        pixels = analysis.crop.pixels
+        picture = cropped_window(analysis.crop.iris).within(pixels.shape).of(pixels)
+        capture = Capture(source, side, picture=picture.copy())
+        if analysis.pattern is None or analysis.quality is None:
+            return capture.refused(analysis.rejected or "no_iris")
+        if poor := unfit(analysis, focus, self.enrolling):
+            return capture.refused(poor)
+        if self.lens_model and lens.verdict != "clear":
+            return capture.refused("textured" if lens.verdict == "textured" else "unchecked")
+        iris = Iris(side, analysis.pattern, self.encoder.encode(analysis.pattern))
+        return replace(capture, iris=iris, quality=analysis.quality.score)
+
+
+def usable_frames(captures: Sequence[Capture]) -> list[Capture]:
+    """Of one walk. A poor frame is no refusal if the eye gave a good one, and is otherwise named once."""
+    usable = [capture for capture in captures if capture.iris]
+    failed: dict[str, Capture] = {}
+    for capture in captures:
+        if all(capture.side != other.side for other in usable):
+            failed.setdefault(capture.side, capture)
+    return usable + list(failed.values())
+
+
+def one_person(passages: Sequence[Sequence[Capture]]) -> bool:
+    """Whether every later passage surely shows an eye of the first."""
+    templates = [[capture.iris.template for capture in passage if capture.iris] for passage in passages]
+    return all(any(same_eye(a, b) for a in templates[0] for b in later) for later in templates[1:])
+
+
+def _of_one_face(first: Circle, second: Circle) -> bool:
+    least, most = _EYES_APART_RADII
+    radius = (first.r + second.r) / 2
+    across, down = second.x - first.x, abs(second.y - first.y)
+    return least * radius < math.hypot(across, down) < most * radius and down < across
+
+
+def _unreadable(path: Path, side: str, error: IrispoleError) -> Capture:
+    return Capture(str(path), side, refusal=UNREADABLE, detail=str(error).removeprefix(f"{path}: "))
