@@ -16,6 +16,7 @@ ROWS, COLUMNS = 32, 256
 MARGIN_COLUMNS = 16  # repeated at each end for the network, so that it sees a ring with no seam
 _LIGHTING_PX = 21, 7  # across and down: what varies more slowly than this is lighting
 _LEAST_CONTRAST = 0.004  # keeps the noise of a blank pattern small
+_DEVIATIONS_PER_MEDIAN = 1.6
 _MOST_DEVIATIONS = 3.9  # what int8 holds
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 8)  # the offset tames noise near black
 
@@ -36,8 +37,7 @@ class Texture:
         # Masked pixels have no say in the lighting, so that the edge of a lid does not read as texture.
         lighting = _local_mean(levels) / (_local_mean(usable) + np.float32(1e-4))
         detail = (levels - lighting) * usable
-        contrast = 1.25 * cv2.norm(detail, cv2.NORM_L1) / max(cv2.countNonZero(usable), 1)
-        detail /= np.float32(max(contrast, _LEAST_CONTRAST))
+        detail /= np.float32(max(_contrast(detail, usable), _LEAST_CONTRAST))
         return cls(clipped(detail, -_MOST_DEVIATIONS, _MOST_DEVIATIONS), usable)
 
     def network_input(self) -> NDArray[np.int8]:
@@ -47,6 +47,13 @@ class Texture:
 
 def wrapped(ring: Floats, margin_columns: int) -> Floats:
     return cv2.copyMakeBorder(ring, 0, 0, margin_columns, margin_columns, cv2.BORDER_WRAP)
+
+
+def _contrast(detail: Floats, usable: Floats) -> float:
+    """From the median, so that lashes and the rims of glints do not set it."""
+    sizes = np.abs(detail[::2, ::2][usable[::2, ::2] > 0])
+    middle = len(sizes) // 2
+    return _DEVIATIONS_PER_MEDIAN * float(np.partition(sizes, middle)[middle]) if len(sizes) else 0.0
 
 
 def _local_mean(ring: Floats) -> Floats:
