@@ -1,7 +1,7 @@
-"""A site's program at its simplest: matches each accepted eye, and prints whom the door would admit.
+"""A program that decides at the site, from the eyes that poles deliver. It prints whom a door would admit.
 
-irispole segment photos-of-eyes --out enrolled
-python door.py enrolled --folder SITE/accepted     # or --port 8080, with irispole receive --post
+irispole enrol SITE PERSON photos-of-eyes
+python door.py SITE                 # or --port 8080, with irispole receive --post
 """
 
 import argparse
@@ -11,59 +11,85 @@ import time
 from datetime import datetime, timezone
 from pathlib import Path
 
-import cv2
 import flask
-import numpy as np
 import waitress
 
-from irispole.core.values import Pattern
-from irispole_sim.site.gallery import named_patterns
-from irispole_sim.site.matcher import MATCH_DISTANCE, Coder
+from irispole.matching.decision import MATCH, decide
+from irispole.matching.gallery import Gallery, Sample
+from irispole_sim.commands.common import open_pc
+from irispole_site.people import pattern_from_png
+from irispole_site.site import Site
+
+REMEMBERED_PASSAGES = 1000
 
 
 class Door:
-    def __init__(self, enrolled: Path) -> None:
-        self._names, patterns = zip(*named_patterns(enrolled), strict=True)
-        self._codes = [Coder().encode(pattern) for pattern in patterns]
+    def __init__(self, site: Path) -> None:
+        pc = open_pc()
+        self._people = Site(site).people(pc.encoder())
+        self._false_accept_rate = pc.config.recognition.false_accept_rate
+        self._gallery, self._revision = Gallery(), 0
+        self._passages: dict[str, list[Sample] | None] = {}  # the eyes so far, or None once admitted
 
-    def decide(self, eye: dict) -> None:
-        codes = []
-        for frame in eye["frames"]:
-            files = (base64.b64decode(frame["images"][kind]) for kind in ("pattern", "pattern_mask"))
-            images = (cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_GRAYSCALE) for file in files)
-            codes.append(Coder().encode(Pattern(*images)))
-        distances = Coder().distances(codes, self._codes).min(0)
+    def see(self, eye: dict) -> None:
+        """A person's eyes come one at a time, and together may admit someone whom one would not."""
+        earlier = self._passages.get(eye["passage"], [])
+        if earlier is None:
+            return
+        samples = earlier + self._samples(eye)
+        self._follow_enrolments()
+        found = decide(self._gallery, samples, self._false_accept_rate)
         # Checked last: if this program has fallen behind, the person has left.
-        if datetime.fromisoformat(eye["expires"]) < datetime.now(timezone.utc):
-            print("too late", flush=True)
-        elif distances.min() <= MATCH_DISTANCE:
-            print(f"open {eye['pole']} for {self._names[distances.argmin()]}", flush=True)
+        in_time = datetime.now(timezone.utc) < datetime.fromisoformat(eye["expires"])
+        admitted = found.decision == MATCH and in_time
+        self._passages[eye["passage"]] = None if admitted else samples
+        if len(self._passages) > REMEMBERED_PASSAGES:
+            del self._passages[next(iter(self._passages))]
+        if admitted:
+            print(f"open {eye['pole']} for {found.person}", flush=True)
         else:
-            print("unknown", flush=True)
+            print(found.decision if in_time else "too late", flush=True)
+
+    def _samples(self, eye: dict) -> list[Sample]:
+        """None from a pole that is set to deliver images alone."""
+        patterns = (
+            pattern_from_png(
+                *(base64.b64decode(frame["images"].get(kind, "")) for kind in ("pattern", "pattern_mask"))
+            )
+            for frame in eye["frames"]
+        )
+        return [Sample(eye["side"], self._people.encoder.encode(pattern)) for pattern in patterns if pattern]
+
+    def _follow_enrolments(self) -> None:
+        """Before each decision, so that a leaver is never admitted."""
+        changes = self._people.changes(self._revision)
+        for person in changes.removed:
+            self._gallery.remove(person)
+        for person, enrolled in changes.enrolled.items():
+            self._gallery.put(person, enrolled.samples)
+        self._revision = changes.revision
 
 
 def watch(door: Door, folder: Path) -> None:
     while True:
         for path in folder.glob("*.json"):
-            door.decide(json.loads(path.read_bytes()))
+            door.see(json.loads(path.read_bytes()))
             path.unlink()
         time.sleep(0.02)
 
 
 def serve(door: Door, port: int) -> None:
     app = flask.Flask(__name__)
-    app.post("/")(lambda: door.decide(flask.request.get_json()) or "")
-    waitress.serve(app, host="127.0.0.1", port=port)
+    app.post("/")(lambda: door.see(flask.request.get_json()) or "")
+    waitress.serve(app, host="127.0.0.1", port=port, threads=1)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("enrolled", type=Path)
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--folder", type=Path)
-    source.add_argument("--port", type=int)
+    parser.add_argument("site", type=Path)
+    parser.add_argument("--port", type=int, help="Take posts here, instead of files from SITE/accepted.")
     given = parser.parse_args()
-    if given.folder:
-        watch(Door(given.enrolled), given.folder)
+    if given.port:
+        serve(Door(given.site), given.port)
     else:
-        serve(Door(given.enrolled), given.port)
+        watch(Door(given.site), given.site / "accepted")

@@ -30,5 +30,5 @@ def test_the_detector_on_unseen_faces_and_scenes(data):
 def test_a_full_size_walk_by_of_real_eyes(data):
     options = "--faces", data / "faces", "--eyes", data / "iitd", "--split=val", "--count=1"
     printed = irispole("evaluate", "walkbys", *options).stdout
-    assert printed.count("100.0%") == 3
+    assert printed.count("100.0%") == 4
     assert "seed" not in printed

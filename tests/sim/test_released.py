@@ -1,10 +1,12 @@
 """What release 0.1.0 stored, in each format, opens whole. tests/released/README.md says how it was made."""
 
+import itertools
 import json
 import shutil
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, timedelta, timezone
+from http.client import HTTPConnection
 from pathlib import Path
 
 import msgpack
@@ -13,6 +15,7 @@ import yaml
 import zmq
 import zmq.auth
 
+from irispole.core.files import replace_file
 from irispole.hardware.description import load_description
 from support.command import COMMAND, irispole, lines
 from support.rig import Unit, free_port
@@ -142,10 +145,33 @@ def test_a_released_receiver_is_understood_by_the_pole(stored):
             assert wait_for(acknowledged) == 1
 
 
-def test_received_eyes_open_the_example_door(stored):
-    expires = (datetime.now(timezone.utc) + timedelta(hours=1)).isoformat()
-    for path in (stored / "received").iterdir():
-        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"expires": expires}))
-    with closing(Unit([sys.executable, DOOR, "results", "--folder=received"], stored, "door")) as door:
-        said = wait_for(lambda: len(found := door.log.read_text().splitlines()) >= 2 and found)
-    assert [line.split()[0] for line in said] == ["open", "open"]
+@pytest.mark.parametrize("posted", [False, True])
+def test_received_eyes_open_the_example_door_once_and_only_for_a_present_person(stored, posted):
+    eyes = [json.loads(path.read_bytes()) for path in (stored / "received").iterdir()]
+    accepted, port, numbers = stored / "office/accepted", free_port(), itertools.count()
+
+    def post(content):
+        with suppress(ConnectionError), closing(HTTPConnection("127.0.0.1", port)) as door:
+            door.request("POST", "/", content, {"Content-Type": "application/json"})
+            return door.getresponse().status == 200
+
+    def hand_over(eye, passage, seconds_left=3600):
+        expires = (datetime.now(timezone.utc) + timedelta(seconds=seconds_left)).isoformat()
+        content = json.dumps(eye | {"passage": passage, "expires": expires}).encode()
+        if posted:
+            wait_for(lambda: post(content))
+        else:
+            replace_file(path := accepted / f"{next(numbers)}.json", content)
+            wait_for(lambda: not path.exists())
+
+    irispole("enrol", "office", "walker", "walk.irisrec", cwd=stored)
+    accepted.mkdir()
+    with closing(Unit([sys.executable, DOOR, "office", *["--port", port] * posted], stored, "door")) as door:
+        for eye in eyes:
+            hand_over(eye, "both eyes")
+        hand_over(eyes[0], "gone", seconds_left=-1)
+        hand_over(eyes[0] | {"frames": [{"images": {"iso_vga": ""}}]}, "no pattern")
+        irispole("people", "remove", "office", "walker", cwd=stored)
+        hand_over(eyes[0], "leaver")
+    said = [line.split()[0] for line in door.log.read_text().splitlines()]
+    assert said == ["open", "too", "refused", "unknown"]

@@ -7,6 +7,7 @@ would give that pair. So it allows for how much of the two overlaps, and for how
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from irispole.core.geometry import Floats, Ints
 from irispole.matching import strangers
-from irispole.matching.template import COLUMNS, FEATURES, ROWS, Template, codes
+from irispole.matching.template import COLUMNS, FEATURES, LAYOUT, ROWS, Template, codes
 
 MOST_TURN_COLUMNS = 8  # 22.5 degrees each way
 # Tissue stretches and circles err, so each sector may also slide by a column and a row.
@@ -74,6 +75,13 @@ def likeness(a: Template, b: Template) -> float:
 
 def distance(a: Template, b: Template) -> float:
     return float(strangers.distance(likeness(a, b)))
+
+
+def distances(probes: Sequence[Template], others: Sequence[Template]) -> Floats:
+    """Probes by others, each pair in full."""
+    table = np.frombuffer(b"".join(other.packed for other in others), LAYOUT)
+    likenesses = [Probe(probe).likeness(table) for probe in probes]
+    return strangers.distance(np.reshape(likenesses, (len(probes), len(others))))
 
 
 def same_eye(a: Template, b: Template) -> bool:

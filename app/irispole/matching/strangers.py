@@ -20,3 +20,8 @@ def evidence(likeness: Floats | float) -> Floats:
 def distance(likeness: Floats | float) -> Floats:
     """On the scale that is usual for irises: about 0.45 for strangers, and lower is closer."""
     return np.minimum(_STRANGER_DISTANCE * np.exp(_FALL_PER_LIKENESS * np.subtract(_MIDDLE, likeness)), 0.5)
+
+
+def distance_limit(chance: float) -> float:
+    """What a stranger comes within, at this chance in one comparison."""
+    return float(distance(_MIDDLE + _WIDTH * np.sqrt(-2 * np.log(chance))))

@@ -1,4 +1,4 @@
-"""`evaluate` and `match`."""
+"""`evaluate`."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def _chosen(entries: list[Any], split: str, dataset: Path) -> list[Any]:
 @pipeline_options
 def eyes(dataset: Path, split: str, by: str | None, det: Path | None, **settings: Any) -> None:
     """Dice and equal error rate on close-ups of eyes."""
-    segmenter = open_pc(**settings).still_segmenter()
+    pc = open_pc(**settings)
     from irispole_models.data.eyes import load_eyes
     from irispole_sim.evaluate.eyes import figures, run_eyes, trials_of
     from irispole_sim.evaluate.recognition import plot_det
@@ -62,7 +62,7 @@ def eyes(dataset: Path, split: str, by: str | None, det: Path | None, **settings
     values = [{**entry.columns, "subject": entry.subject, "eye": entry.eye} for entry in entries]
     if by and by.lower() not in values[0]:
         raise UsageError(f"--by {by}: the columns are {', '.join(values[0])}")
-    outcomes = run_eyes(segmenter, entries)
+    outcomes = run_eyes(pc.still_segmenter(), entries, pc.encoder())
     groups = {"all": outcomes}
     for value, outcome in zip(values, outcomes, strict=True) if by else ():
         groups.setdefault(f"{by} {value[str(by).lower()]}", []).append(outcome)
@@ -96,10 +96,19 @@ def faces(dataset: Path, split: str, variants: int, **settings: Any) -> None:
 @click.option("--eyes", "eye_folder", type=PATH, metavar="DIR", help="[default: drawn]")
 @_split_option
 @_count_option
+@click.option(
+    "--crowd", type=click.IntRange(0, 100_000), default=0, help="People with drawn irises to enrol as well."
+)
 @seed_option
 @pipeline_options
 def walkbys(
-    face_folder: Path | None, eye_folder: Path | None, split: str, count: int, seed: int, **settings: Any
+    face_folder: Path | None,
+    eye_folder: Path | None,
+    split: str,
+    count: int,
+    crowd: int,
+    seed: int,
+    **settings: Any,
 ) -> None:
     """Yield, passages, sides and identification on rendered walk-bys."""
     pc = open_pc(**settings)
@@ -107,20 +116,20 @@ def walkbys(
     from irispole_sim.evaluate.eyes import run_eyes
     from irispole_sim.evaluate.text import table
     from irispole_sim.evaluate.walkbys import run_walkbys
+    from irispole_sim.evaluate.walkers import identify_walkers
     from irispole_sim.synth.cast import Cast
+    from irispole_sim.synth.drawn_people import drawn_people
 
     cast = Cast.of(face_folder, eye_folder, None if split == "all" else split, pc)
-    gallery = (
-        run_eyes(pc.still_segmenter(), _chosen(load_eyes(eye_folder), split, eye_folder))
-        if eye_folder
-        else []
-    )
     arguments = [f"--profile={settings['profile']}", *(f"--set={each}" for each in settings["assignments"])]
     arguments += [f"--config={settings['config_file']}"] if settings["config_file"] else []
     score = run_walkbys(cast, count, {"results": arguments}, seed)["results"]
-    click.echo(
-        table("", {name: {settings["profile"]: value} for name, value in score.figures(gallery).items()})
-    )
+    figures = score.figures()
+    if eye_folder:
+        encoder, rate = pc.encoder(), pc.config.recognition.false_accept_rate
+        stills = run_eyes(pc.still_segmenter(), _chosen(load_eyes(eye_folder), split, eye_folder), encoder)
+        figures |= identify_walkers(score.walkers, stills, drawn_people(encoder, crowd), encoder, rate)
+    click.echo(table("", {name: {settings["profile"]: value} for name, value in figures.items()}))
     click.echo("\n".join(score.faults))
 
 
@@ -146,29 +155,3 @@ def profiles(data: Path, page: Path, count: int, variants: int) -> None:
 
     tables = compare(data, count, variants, page.with_name("det.svg"))
     page.write_text(renewed(read_text(page), tables), encoding="utf-8")
-
-
-@click.command()
-@click.argument("probes", nargs=-1, required=True, type=PATH, metavar="PATTERN_OR_DIR...")
-@click.option("--gallery", required=True, type=PATH, metavar="DIR", help="A folder of enrolled patterns.")
-@click.option(
-    "--top", type=click.IntRange(min=1), default=1, show_default=True, help="How many of the nearest to list."
-)
-@click.option("--threshold", type=click.FloatRange(0, 0.5), help="The largest distance that is a match.")
-def match(probes: tuple[Path, ...], gallery: Path, top: int, threshold: float | None) -> None:
-    """Search enrolled patterns. Prints probe, nearest, distance and verdict, separated by tabs."""
-    from irispole_sim.site.gallery import named_patterns
-    from irispole_sim.site.matcher import MATCH_DISTANCE, Coder
-
-    coder = Coder()
-    asked = [(name, coder.encode(pattern)) for path in probes for name, pattern in named_patterns(path)]
-    enrolled = [(name, coder.encode(pattern)) for name, pattern in named_patterns(gallery)]
-    distances = coder.distances([code for _, code in asked], [code for _, code in enrolled])
-    for (name, _), row in zip(asked, distances, strict=True):
-        for nearest in row.argsort()[:top]:
-            verdict = (
-                "match"
-                if row[nearest] <= (MATCH_DISTANCE if threshold is None else threshold)
-                else "no match"
-            )
-            click.echo(f"{name}\t{enrolled[nearest][0]}\t{row[nearest]:.3f}\t{verdict}")

@@ -8,21 +8,23 @@ from dataclasses import dataclass
 import numpy as np
 from tqdm import tqdm
 
-from irispole.core.geometry import Gray, Ints
+from irispole.core.geometry import Gray
+from irispole.matching.code import Encoder
+from irispole.matching.comparison import distances
+from irispole.matching.template import Template
 from irispole.sources.images import read_image
 from irispole.vision.stages import Analysis
 from irispole.vision.stills import StillSegmenter, mask_of
 from irispole_models.data.eyes import EyeEntry, read_labelled
 from irispole_sim.evaluate.recognition import Trials
 from irispole_sim.evaluate.text import percent
-from irispole_sim.site.matcher import Coder
 
 
 @dataclass(frozen=True)
 class Outcome:
     entry: EyeEntry
     dice: float | None  # None without a mask; an iris that was not found scores 0
-    code: Ints | None  # None if there was no pattern
+    template: Template | None  # None if there was no pattern, or no encoder
     in_focus: bool
     analysis: Analysis | None  # only if asked for, since it holds the pixels
 
@@ -32,15 +34,17 @@ def dice(a: Gray, b: Gray) -> float:
     return float(2 * np.count_nonzero(a & b) / total) if total else 1.0
 
 
-def run_eyes(segmenter: StillSegmenter, entries: Sequence[EyeEntry], keep: bool = False) -> list[Outcome]:
+def run_eyes(
+    segmenter: StillSegmenter, entries: Sequence[EyeEntry], encoder: Encoder | None = None, keep: bool = False
+) -> list[Outcome]:
     outcomes = []
     for entry in tqdm(entries, unit="image", delay=1, leave=False, disable=None):
         image, truth = read_labelled(entry) if entry.mask else (read_image(entry.image), None)
         analysis = segmenter.analyse(image)
         overlap = None if truth is None else dice(mask_of(analysis, image.shape), truth)
-        code = Coder().encode(analysis.pattern) if analysis and analysis.pattern else None
+        template = encoder.encode(analysis.pattern) if encoder and analysis and analysis.pattern else None
         sharp = analysis is not None and not segmenter.stages.judge(analysis.crop, segmenter.config.filter)[1]
-        outcomes.append(Outcome(entry, overlap, code, sharp, analysis if keep else None))
+        outcomes.append(Outcome(entry, overlap, template, sharp, analysis if keep else None))
     return outcomes
 
 
@@ -51,13 +55,13 @@ def mean_dice(outcomes: Sequence[Outcome]) -> float | None:
 
 def trials_of(outcomes: Sequence[Outcome]) -> Trials | None:
     """Every pair of the images that gave a pattern."""
-    codes = [outcome.code for outcome in outcomes if outcome.code is not None]
-    entries = [outcome.entry for outcome in outcomes if outcome.code is not None]
-    return Trials.of(Coder().distances(codes, codes), [e.subject for e in entries], [e.eye for e in entries])
+    templates = [outcome.template for outcome in outcomes if outcome.template]
+    entries = [outcome.entry for outcome in outcomes if outcome.template]
+    return Trials.of(distances(templates, templates), [e.subject for e in entries], [e.eye for e in entries])
 
 
 def figures(outcomes: Sequence[Outcome], trials: Trials | None) -> dict[str, str]:
-    overlap, failed = mean_dice(outcomes), sum(outcome.code is None for outcome in outcomes)
+    overlap, failed = mean_dice(outcomes), sum(outcome.template is None for outcome in outcomes)
     rate = trials and "{:.2%} ({:.2%} to {:.2%})".format(trials.equal_error_rate(), *trials.interval())
     return {
         "Images": str(len(outcomes)),

@@ -28,10 +28,13 @@ from irispole_sim.evaluate.faces import Tally, run_faces
 from irispole_sim.evaluate.recognition import plot_det
 from irispole_sim.evaluate.text import table
 from irispole_sim.evaluate.walkbys import Score, run_walkbys
+from irispole_sim.evaluate.walkers import identify_walkers
 from irispole_sim.pc import Pc
 from irispole_sim.synth.cast import Cast
+from irispole_sim.synth.drawn_people import drawn_people
 
 Rows = dict[str, dict[str, object]]
+_SITE_PEOPLE = 10_000
 _DATASETS = {"IITD": "iitd", "ITMO": "itmo", "UTIRIS": "utiris"}
 # Dice on IITD and millions of parameters, as the paper's Table 7 quotes them. Their split is not ours.
 _PUBLISHED = {"ES-Net": (0.9797, "-"), "Lightweight U-Net": (0.9759, 0.037), "The paper": (0.9706, 4.37)}
@@ -52,7 +55,10 @@ def compare(data: Path, walkby_count: int, variants: int, det_plot: Path) -> dic
     runs = {}
     for profile in (PAPER, DEFAULT):
         pc = Pc(profile, load_config(profile.defaults))
-        stills = {name: eyes.run_eyes(pc.still_segmenter(), entries[name], keep=True) for name in entries}
+        stills = {
+            name: eyes.run_eyes(pc.still_segmenter(), entries[name], pc.encoder(), keep=True)
+            for name in entries
+        }
         tallies = run_faces(pc.engine("detector"), pictures, pc.config.detect, variants)
         runs[profile.name] = _Measured(pc, stills, *tallies)
     cast = Cast.of(data / "faces", data / "utiris", "test", runs["default"].pc)
@@ -62,8 +68,12 @@ def compare(data: Path, walkby_count: int, variants: int, det_plot: Path) -> dic
         "default": [],
     }
     scores = run_walkbys(cast, walkby_count, replays)
+    encoder, rate = runs["default"].pc.encoder(), runs["default"].pc.config.recognition.false_accept_rate
+    crowd = drawn_people(encoder, _SITE_PEOPLE - len({entry.subject for entry in entries["UTIRIS"]}))
     walkbys = {
-        name: score.figures(runs[name.split(",")[0]].stills["UTIRIS"]) for name, score in scores.items()
+        name: score.figures()
+        | identify_walkers(score.walkers, runs[name.split(",")[0]].stills["UTIRIS"], crowd, encoder, rate)
+        for name, score in scores.items()
     }
     detection: Rows = {
         f"{condition}, {name}": {**run.conditions[condition].figures()}

@@ -11,17 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from tqdm import trange
 
 from irispole.core.errors import IrispoleError
-from irispole.core.geometry import Ints
-from irispole.core.values import UNKNOWN
+from irispole.core.values import UNKNOWN, Pattern
 from irispole.results.reader import Results
-from irispole_sim.evaluate.eyes import Outcome
 from irispole_sim.evaluate.text import percent
-from irispole_sim.site.gallery import read_pattern
-from irispole_sim.site.matcher import Coder
+from irispole_sim.evaluate.walkers import Walker
+from irispole_sim.patterns import read_pattern
 from irispole_sim.synth import optics
 from irispole_sim.synth.cast import Cast
 from irispole_sim.synth.truth import eye_at, usable
@@ -35,8 +32,7 @@ _IN_A_ROW_EVERY = 5  # walk-bys, one has two people
 @dataclass
 class Score:
     counts: Counter[str] = field(default_factory=Counter)
-    # For each eye that was delivered: the image that it was made from, and its best frames' codes.
-    probes: list[tuple[str, list[Ints]]] = field(default_factory=list)
+    walkers: list[Walker] = field(default_factory=list)  # those with a visible eye
     faults: list[str] = field(default_factory=list)
 
     def add(self, truth: Mapping[str, Any], out: Path) -> None:
@@ -44,10 +40,11 @@ class Score:
         frames = [frame["eyes"] for frame in truth["frames"]]
         visible = {(eye["person"], eye["side"]) for eyes in frames for eye in eyes if usable(eye)}
         best = {(x.passage, x.side, frame) for x in Results(out).deliveries() for frame in x.best_frames}
-        delivered: defaultdict[tuple[int, str], list[Ints]] = defaultdict(list)
+        delivered = set()
+        ranked: defaultdict[int, list[tuple[float, str, Pattern]]] = defaultdict(list)
         pairings = set()
         for line in Results(out).eyes():
-            if not (line.pattern and line.iris):
+            if not (line.pattern and line.iris and line.quality):
                 continue
             self.counts["patterns"] += 1
             if not (eye := eye_at(frames[line.frame], line.iris.x, line.iris.y)):
@@ -60,18 +57,20 @@ class Score:
             if eye["defocus_px"] > PLAINLY_BLURRED_PX:
                 self._fault("blurred", truth, line.frame)
             if (line.passage, line.side, line.frame) in best:
-                delivered[eye["person"], eye["side"]].append(Coder().encode(read_pattern(out / line.pattern)))
+                delivered.add((eye["person"], eye["side"]))
+                ranked[eye["person"]].append(
+                    (line.quality.score, line.side, read_pattern(out / line.pattern))
+                )
         self.counts["visible"] += len(visible)
-        for missed in sorted(visible - delivered.keys()):
+        for missed in sorted(visible - delivered):
             self._fault("missed", truth, missed)
         for person in sorted({person for person, _ in visible}):
             own = {passage for who, passage in pairings if who == person}
             self.counts["people"] += 1
             if len(own) != 1 or sum(passage in own for _, passage in pairings) != 1:
                 self._fault("not one passage", truth, person)
-        self.probes += [
-            (truth["people"][person]["eyes"][side], codes) for (person, side), codes in delivered.items()
-        ]
+            shown = [frame[1:] for frame in sorted(ranked[person], key=lambda frame: -frame[0])]
+            self.walkers.append(Walker(set(truth["people"][person]["eyes"].values()), shown))
         self._add_filter(frames, out)
 
     def _add_filter(self, frames: Sequence[Sequence[Mapping[str, Any]]], out: Path) -> None:
@@ -89,7 +88,7 @@ class Score:
         self.counts[kind] += 1
         self.faults.append(f"seed {truth['seed']}: {kind}, {where}")
 
-    def figures(self, gallery: Sequence[Outcome] = ()) -> dict[str, str]:
+    def figures(self) -> dict[str, str]:
         n = self.counts
         return {
             "Visible eyes that give a pattern": percent(n["visible"] - n["missed"], n["visible"]),
@@ -99,21 +98,7 @@ class Score:
             "... with side unknown": str(n["unknown side"]),
             "... from a plainly blurred frame": str(n["blurred"]),
             "... from something that is no eye": str(n["stray"]),
-            "Rank-1 identification of delivered eyes": percent(*self._identified(gallery)),
         }
-
-    def _identified(self, gallery: Sequence[Outcome]) -> tuple[int, int]:
-        """Each probe searches every image but the one that it was made from."""
-        identity = {str(o.entry.image.absolute()): (o.entry.subject, o.entry.eye) for o in gallery}
-        codes = {str(o.entry.image.absolute()): o.code for o in gallery if o.code is not None}
-        names, right, total = list(codes), 0, 0
-        every = Coder().distances([code for _, own in self.probes for code in own], list(codes.values()))
-        parts = np.split(every, np.cumsum([len(own) for _, own in self.probes], dtype=int))
-        for (source, _), distances in zip(self.probes, parts, strict=False):
-            ranked = [identity[names[i]] for i in distances.min(0).argsort() if names[i] != source]
-            if identity.get(source) in ranked:
-                right, total = right + (ranked[0] == identity[source]), total + 1
-        return right, total
 
 
 def run_walkbys(

@@ -151,8 +151,7 @@ def test_47_fps_and_1_ms_in_cycles(lead_us, expected):
 def test_no_valid_settings_reach_the_fabrics_limits():
     assert sensor_settings.STROBE_MAX_US == registers.STROBE_MAX_US
     assert (
-        sensor_settings.STROBE_MAX_US * sensor_settings.SENSOR_FPS / 1e4
-        < registers.STROBE_MAX_DUTY_PERCENT
+        sensor_settings.STROBE_MAX_US * sensor_settings.SENSOR_FPS / 1e4 < registers.STROBE_MAX_DUTY_PERCENT
     )
     with pytest.raises(ValueError, match="only with test_pattern"):
         SensorSettings(frame_rate_fps=94.0)

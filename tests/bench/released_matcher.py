@@ -1,7 +1,4 @@
-"""A reference matcher: Gabor phase codes, masked Hamming distance, and a search over rotation.
-
-It exists to measure patterns, and as a starting point. It is not a certified product.
-"""
+"""The matcher of release 0.1.0, as a baseline: Gabor phase codes and a masked Hamming distance over turns."""
 
 from __future__ import annotations
 
@@ -14,7 +11,6 @@ import numpy as np
 from irispole.core.geometry import Floats, Ints
 from irispole.core.values import PATTERN_SHAPE, Pattern
 
-MATCH_DISTANCE = 0.33  # below every distance between two people in the training and validation eyes tried
 _CHUNK = 256  # codes compared at once, which bounds memory
 
 

@@ -1,1 +1,0 @@
-"""What a site runs behind its poles."""
