@@ -8,13 +8,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from irispole.core.values import UNKNOWN
-from irispole.matching.code import Template
-from irispole.matching.comparison import different_eyes, distance, same_eye
+from irispole.matching import strangers
+from irispole.matching.comparison import likeness, same_eye
+from irispole.matching.template import Template
 from irispole_site.examiner import Capture
 from irispole_site.people import Iris
 
 MOST_IRISES_AN_EYE = 4  # more add little to its template
 _EYES = 2
+_LEAST_EVIDENCE = 1.0  # that two pictures which are said to be of one eye must show of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +64,11 @@ def reconcile(eyes: Sequence[Eye]) -> tuple[list[Eye], list[Eye]]:
     """The eyes that a person can have, and those that disagree with them.
 
     Two pictures of a hard eye are not always surely alike. So while there are too many eyes, the closest two
-    are joined, unless they are surely different.
+    are joined, provided that they are closer than strangers usually are.
     """
     eyes = list(eyes)
     while doubtful := [pair for pair in itertools.combinations(eyes, 2) if _may_join(*pair, eyes)]:
-        closest = min(doubtful, key=lambda pair: min(distance(a, b) for a, b in _pairs(*pair)))
+        closest = max(doubtful, key=lambda pair: _evidence(*pair))
         eyes = _joined(eyes, closest)
     outvoted = [
         eye
@@ -80,9 +82,7 @@ def reconcile(eyes: Sequence[Eye]) -> tuple[list[Eye], list[Eye]]:
 def _may_join(first: Eye, second: Eye, eyes: Sequence[Eye]) -> bool:
     both_sides_known = UNKNOWN not in (first.side, second.side)
     needed = first.side == second.side if both_sides_known else _least_count(eyes) > _EYES
-    if first.enrolled and second.enrolled:  # they were reconciled when they were enrolled
-        return needed
-    return needed and not all(different_eyes(a, b) for a, b in _pairs(first, second))
+    return needed and _evidence(first, second) >= _LEAST_EVIDENCE
 
 
 def _one_too_many(eye: Eye, eyes: Sequence[Eye]) -> bool:
@@ -102,6 +102,10 @@ def _joined(eyes: Sequence[Eye], parts: Sequence[Eye]) -> list[Eye]:
         tuple(capture for part in parts for capture in part.offered),
     )
     return [eye for eye in eyes if eye not in parts] + [whole]
+
+
+def _evidence(first: Eye, second: Eye) -> float:
+    return float(strangers.evidence(max(likeness(a, b) for a, b in _pairs(first, second))))
 
 
 def _pairs(first: Eye, second: Eye) -> Iterator[tuple[Template, Template]]:

@@ -43,6 +43,10 @@ class Site:
         """With every template made by this encoder, and sealed under today's key."""
         from irispole_site.people import People
 
+        if not (self.keys / f"{SITE_KEY}{SECRET}").exists():
+            raise UsageError(
+                f"{self.keys} has no {SITE_KEY}{SECRET}; give the folder that has it with --keys"
+            )
         people = People(self.store, Vault(self.keys), encoder)
         people.renew()
         return people

@@ -1,4 +1,4 @@
-"""site.sqlite: the people, the log and the officers. docs/formats.md describes its tables."""
+"""site.sqlite: the people, the log and the officers."""
 
 from __future__ import annotations
 

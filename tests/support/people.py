@@ -1,0 +1,75 @@
+"""Drawn people, whose eyes look different each time and stay the same eyes."""
+
+import functools
+
+import cv2
+import numpy as np
+
+from irispole.core.config import Config
+from irispole.core.geometry import Circle
+from irispole.wiring.profiles import DEFAULT
+from irispole_models.data.camera import to_bytes
+from irispole_models.data.infrared import set_eye
+from irispole_models.data.lenses import draw_lens, wear
+from irispole_sim.pc import Pc
+from irispole_sim.synth.drawn_eye import draw_eye, draw_texture
+from irispole_sim.synth.drawn_face import draw_face
+from irispole_site.enrolment import Enroller
+from irispole_site.roster import Details
+
+SKIN = 160
+
+
+def drawn_eye(person, side="left", look=0, radius_px=80):
+    seed = list(f"{person} {side}".encode())
+    texture = draw_texture(np.random.default_rng(seed))
+    return draw_eye(np.random.default_rng([look, *seed]), texture, radius_px, SKIN)
+
+
+def with_lens(eye):
+    lens = draw_lens(np.random.default_rng(1), "marble")
+    return wear(eye.image, lens, eye.iris_circle, eye.pupil_circle, eye.mask)
+
+
+def drawn_face(person, look=0, scale=6):
+    """The band round both eyes, with irises of about 140 px."""
+    face = draw_face(np.random.default_rng(list(person.encode())), SKIN)
+    image = cv2.resize(face.image, None, fx=scale, fy=scale).astype(np.float32)
+    for side, box in zip(("right", "left"), face.irises, strict=True):
+        eye, place = drawn_eye(person, side, look), Circle(*(scale * value for value in box.circle))
+        set_eye(image, place, eye.image, eye.iris_circle)
+    return to_bytes(image[round(place.y) - 500 : round(place.y) + 500, 90 * scale : -90 * scale])
+
+
+def saved(path, image):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, image)[1])
+    return path
+
+
+def photo(folder, person, side="left", look=0):
+    return saved(folder / f"{person}-{side}-{look}.png", drawn_eye(person, side, look).image)
+
+
+@functools.cache
+def examiner():
+    return Pc(DEFAULT, Config()).examiner(enrolling=True)
+
+
+@functools.cache
+def capture(person, side="left", look=0, called=None):
+    """As the real pipeline gives it, with its side `called` what a table might call it."""
+    (found,) = examiner().picture(
+        f"{person}-{side}-{look}", drawn_eye(person, side, look).image, called or side
+    )
+    assert found.iris, found.refusal
+    return found
+
+
+def enroller(site):
+    return Enroller(site.people(examiner().encoder), site.log, Config().recognition.false_accept_rate)
+
+
+def enrol(site, person, name=None, card=None):
+    captures = [capture(person, "left"), capture(person, "right")]
+    assert not enroller(site).enrol(Details(person, name, card), captures, "test").refused
