@@ -3,15 +3,15 @@ import random
 import sqlite3
 from collections import Counter
 
+import msgpack
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey, SealedBox
 
 from irispole.core.errors import UsageError
 from irispole.delivery.spool import Parcel, Spool
-from irispole.protocol import keys, wire
+from irispole.protocol import keys, sealed, wire
 from support import eyes
 
 
@@ -72,6 +72,21 @@ def test_whichever_page_is_damaged_the_rest_is_saved_and_the_loss_counted(tmp_pa
     assert len(taken) >= 38 or page == 0
 
 
+def test_an_acknowledgement_deletes_its_own_delivery_though_the_file_opened_meanwhile(tmp_path):
+    (tmp_path / "late").mkdir()
+    with opened(tmp_path / "late/spool") as (spool, _):
+        for number in range(3):
+            spool.add(parcel(number))
+    with opened(tmp_path / "disk/spool") as (spool, losses):
+        spool.add(parcel(3))
+        in_flight, _ = spool.newest(())
+        (tmp_path / "late").rename(tmp_path / "disk")
+        spool.add(parcel(4))
+        spool.finish(in_flight)
+    with opened(tmp_path / "disk/spool") as (spool, _):
+        assert (emptied(spool), losses.total()) == ([4, 2, 1, 0], 0)
+
+
 def test_a_spool_from_a_newer_release_is_left_alone(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "spool")) as database:
         database.execute("PRAGMA user_version=2")
@@ -84,10 +99,11 @@ def test_only_the_matchers_secret_opens_a_parcel(tmp_path):
         keys.read_pair(keys.generate(tmp_path, n).with_suffix(keys.SECRET)) for n in ("matcher", "pole")
     )
     sent = eyes.parcel(matcher.public)
-    eye = wire.decode(SealedBox(PrivateKey(matcher.secret)).decrypt(sent.sealed), "eye")
+    eye = msgpack.unpackb(SealedBox(PrivateKey(matcher.secret)).decrypt(sent.sealed))
+    assert (eye["version"], eye["type"], eye["id"]) == (1, "eye", sent.id)
     assert eye["frames"][0]["images"]["pattern"].startswith(b"\x89PNG")
-    with pytest.raises(CryptoError):
-        SealedBox(PrivateKey(pole.secret)).decrypt(sent.sealed)
+    with pytest.raises(wire.WireError):
+        sealed.unseal(sent.sealed, PrivateKey(pole.secret))
 
 
 def test_keys_are_never_overwritten_and_bad_ones_are_named(tmp_path):

@@ -11,7 +11,7 @@ import psutil
 from bench.inputs import own_mb
 from irispole.core import clock
 from irispole.core.config import Config
-from irispole.core.values import LIVE, LensVerdict
+from irispole.core.values import LensVerdict
 from irispole.delivery.courier import Courier
 from irispole.delivery.seal import parcel_of
 from irispole.delivery.spool import Spool
@@ -21,8 +21,9 @@ from irispole.vision.passages import Selection
 from irispole.vision.stages import analyse
 from irispole.wiring.profiles import DEFAULT
 from irispole_sim.pc import Pc
-from support.rig import Rig, wait_for
+from support.rig import Rig
 from support.shapes import sighting
+from support.waiting import wait_for
 
 POLES, PEOPLE_PER_S, LOAD_S = 100, 1, 60
 PEOPLE_PER_DAY, EMMC_BYTES, ERASE_CYCLES, AMPLIFICATION = 10_000, 8e9, 3000, 10
@@ -60,7 +61,7 @@ def _parcels(inputs):
     eye = analyse(DEFAULT.stages, segmenter, next(crops), config)
 
     def parcel(key):
-        seen = replace(sighting(), source=LIVE, captured_s=clock.now_s()), eye
+        seen = replace(sighting(), live=True, captured_s=clock.now_s()), eye
         return parcel_of(Selection((seen, seen), 2, LensVerdict()), config.delivery, key)
 
     return parcel

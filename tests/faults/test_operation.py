@@ -1,9 +1,9 @@
 import json
 import subprocess
-import time
 
 from support.command import irispole, lines
-from support.rig import POLE, wait_for
+from support.rig import POLE
+from support.waiting import wait_for
 
 
 def doctor(rig, *arguments):
@@ -24,7 +24,8 @@ def test_doctor_and_status_follow_the_pole(rig, walk):
     wait_for(rig.received)
     assert doctor(rig) == []
     status = json.loads(irispole("status", "--format=json", *rig.config).stdout)
-    assert 35 < status["levels"]["fps"] < 55
+    assert status["levels"]["fps"] > 0
+    wait_for(lambda: round(rig.status["levels"]["fps"]) == 47)
     assert status["counts"]["candidates"]["out_of_focus"] > status["counts"]["eyes"]["ok"] > 0
     assert 'irispole_up{daemon="segmentd"} 1' in irispole("status", "--format=prometheus", *rig.config).stdout
     assert "eye_total ms" in irispole("status", *rig.config).stdout
@@ -65,7 +66,6 @@ def test_recording_beside_live_delivery_replays_to_what_was_delivered(rig, walk)
     assert "the quota is used" in irispole("record", "--out", path, "--quota-mb=20", *rig.config).stdout
     assert 19e6 < path.stat().st_size <= 20e6
     irispole("replay", path, "--out", rig.folder / "out")
-    time.sleep(0.5)
     delivered = [frame["iris"] for each in rig.received() for frame in json.loads(each.read_text())["frames"]]
     replayed = [line["iris"] for line in lines(rig.folder / "out/results.jsonl")]
     assert sum(iris in replayed for iris in delivered[:2]) == 2

@@ -1,58 +1,26 @@
 import contextlib
 import json
+import re
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import msgpack
-import psutil
 import pytest
 import zmq
 from hypothesis import given
 from hypothesis import strategies as st
 from nacl.public import PublicKey, SealedBox
 
-from irispole.delivery.courier import Courier
-from irispole.delivery.spool import Spool
 from irispole.protocol import keys, wire
 from irispole_site.fleet import Fleet
 from support.command import irispole
 from support.eyes import parcel
-from support.rig import Unit, free_port, wait_for
+from support.rig import Unit, free_port, let_pass
+from support.waiting import wait_for
+from support.wire import ask, carrying, delivery, link, message, padded, reading, refused_by_site
 
 DOOR = Path(__file__).parents[2] / "docs/examples/door.py"
-
-
-@contextlib.contextmanager
-def link(route):
-    with zmq.Context() as context, route.connect(context) as socket:
-        socket.sndtimeo = socket.rcvtimeo = 20_000
-        yield socket
-
-
-def ask(socket, data):
-    socket.send(data)
-    return msgpack.unpackb(socket.recv())
-
-
-def reading(socket):
-    return ask(socket, wire.encode("heartbeat", counts={}))["clock"]
-
-
-def delivery(sent, clock, after_clock_s=0.0):
-    return wire.encode(
-        "delivery", id=sent.id, clock=clock, after_clock_s=after_clock_s, key=sent.key, sealed=sent.sealed
-    )
-
-
-@contextlib.contextmanager
-def carrying(route, path, *parcels):
-    with contextlib.closing(Spool(path, 10**8, print)) as spool:
-        for each in parcels:
-            spool.add(each)
-        with contextlib.closing(Courier(route, spool, dict, print)):
-            yield spool
 
 
 def test_only_a_fresh_live_eye_with_no_textured_lens_is_accepted(rig):
@@ -64,7 +32,7 @@ def test_only_a_fresh_live_eye_with_no_textured_lens_is_accepted(rig):
         parcel(key): "accepted",
         parcel(key, lens_logit=-3, patterns=False, iso_vga=True): "accepted",
         parcel(key, lens_logit=3): "textured",
-        parcel(key, source="a recording"): "replayed",
+        parcel(key, live=False): "replayed",
         parcel(key, age_s=4): "stale",
         parcel(key)._replace(boot="the one before"): "stale",
     }
@@ -83,17 +51,25 @@ def test_only_a_fresh_live_eye_with_no_textured_lens_is_accepted(rig):
 def test_time_on_the_way_counts_and_a_duplicate_is_acknowledged_but_stored_once(rig):
     unit, sent = rig.start("receive", "--most-age=0.5"), parcel(rig.route.matcher_key)
     with link(rig.route) as socket:
-        message = delivery(sent, reading(socket))
-        time.sleep(0.6)
-        assert ask(socket, message)["type"] == "ack"
+        late = delivery(sent, reading(socket))
+        let_pass(0.6)
+        assert ask(socket, late)["type"] == "ack"
     unit.kill()  # what was acknowledged must survive this
-    wait_for(lambda: rig.received("held/stale"))
-    time.sleep(0.5)
-    rig.received()[0].unlink()
+    (stored,) = wait_for(lambda: rig.received("held/stale"))
+
+    def send_again_with_another(socket):
+        another = parcel(rig.route.matcher_key)
+        for each in (sent, another):
+            assert ask(socket, delivery(each, reading(socket)))["type"] == "ack"
+        wait_for(lambda: list(rig.site.glob(f"**/gate-{another.id}.json")))
+
     with link(rig.route) as socket:
-        assert ask(socket, delivery(sent, reading(socket)))["type"] == "ack"
-    time.sleep(0.5)
-    assert rig.received() == []
+        send_again_with_another(socket)
+        send_again_with_another(socket)  # by now the first handover is over
+        stored.unlink()
+        send_again_with_another(socket)
+    unit.close()
+    assert list(rig.site.glob(f"**/gate-{sent.id}.json")) == []
 
 
 def test_a_wrong_key_gets_nothing_either_way_and_neither_does_a_revoked_pole(rig):
@@ -101,25 +77,48 @@ def test_a_wrong_key_gets_nothing_either_way_and_neither_does_a_revoked_pole(rig
     stranger = keys.read_pair(keys.generate(rig.folder, "stranger").with_suffix(keys.SECRET))
     with link(rig.route) as socket:
         clock = reading(socket)
-        for route in (replace(rig.route, own=stranger), replace(rig.route, matcher_key=stranger.public)):
-            with carrying(
-                route, rig.folder / route.own.public.hex()[:8], parcel(rig.route.matcher_key)
-            ) as spool:
-                time.sleep(1.5)
-                assert len(spool) == 1
+        assert refused_by_site(replace(rig.route, own=stranger))
+        assert refused_by_site(replace(rig.route, matcher_key=stranger.public))
         irispole("revoke", rig.site, "gate")
-        time.sleep(1.5)
+        wait_for(lambda: rig.fleet()["poles"] == {})
         socket.send(delivery(parcel(rig.route.matcher_key), clock))
-        assert not socket.poll(1000)
+        wait_for(lambda: rig.fleet()["refused"].get("revoked"))
+        assert not socket.poll(0)
     assert rig.received() == []
+
+
+def test_a_key_under_two_names_is_not_trusted_and_revoke_finds_every_copy(rig):
+    key = (rig.site / "poles/gate.key").read_text()
+    (rig.site / "poles/vault.key").write_text("# the vault's\n" + key.replace("format 1", "copied"))
+    unit = rig.start("receive")
+    assert refused_by_site(rig.route)
+    assert re.search(r"gate.key and .*vault.key hold the same key", unit.log.read_text())
+    assert "Revoked vault" in irispole("revoke", rig.site, "gate").stdout
+    assert list((rig.site / "poles").iterdir()) == []
+
+
+@pytest.mark.parametrize("fate", ["lost", "damaged"])
+def test_a_site_without_its_secret_is_led_to_a_new_one(rig, fate):
+    secret = rig.site / "matcher.key_secret"
+    if fate == "lost":
+        secret.unlink()
+        advice = irispole("receive", rig.site, f"--listen=tcp://127.0.0.1:{rig.port}", status=2).stderr
+        assert "backup" in advice
+        irispole(*re.search("'irispole (.*)'", advice)[1].split())
+    else:
+        secret.write_text("nonsense")
+        irispole("keygen", "matcher", "--out", rig.site, "--rotate")
+    rig.start("receive")
+    with link(replace(rig.route, matcher_key=keys.read_public(rig.site / "matcher.key"))) as socket:
+        assert reading(socket)
 
 
 def test_an_impostor_at_the_matchers_address_hears_nothing(rig):
     with zmq.Context() as context, context.socket(zmq.ROUTER) as impostor:
         impostor.curve_server, impostor.curve_secretkey = True, zmq.curve_keypair()[1]
         impostor.bind(rig.route.address)
-        with carrying(rig.route, rig.data / "spool", parcel(rig.route.matcher_key)):
-            assert not impostor.poll(1500)
+        assert refused_by_site(rig.route)
+        assert not impostor.poll(0)
 
 
 def test_the_matchers_key_changes_without_losing_a_spool(rig):
@@ -148,8 +147,8 @@ def test_malformed_oversized_and_multipart_messages_are_refused(rig):
             socket.send(noise)
             if good[field] != value:
                 socket.send(msgpack.packb(good | {field: value}))
-            socket.send(wire.encode("heartbeat", counts=value))
-            sealed = SealedBox(PublicKey(key)).encrypt(wire.encode("eye", **inside, lens=value))
+            socket.send(message("heartbeat", counts=value))
+            sealed = SealedBox(PublicKey(key)).encrypt(message("eye", **inside, lens=value))
             socket.send(msgpack.packb(good | {"sealed": sealed}))
             socket.send_multipart([msgpack.packb(good), noise])
             while socket.poll(5):
@@ -157,22 +156,22 @@ def test_malformed_oversized_and_multipart_messages_are_refused(rig):
 
         send_junk()
         socket.send(msgpack.packb(good | {"id": "../" * 8 + "x" * 8}))
-        socket.send(msgpack.packb(good | {"padding": bytes(wire.MOST_BYTES)}))
-        time.sleep(1)
+        with socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as hung_up:
+            socket.send(msgpack.packb(good | {"padding": bytes(wire.MOST_BYTES)}))
+            assert hung_up.poll(60_000)
     with link(rig.route) as socket:
         reading(socket)
     assert (rig.received(), unit.statuses) == ([], [])
 
 
 def test_a_multipart_flood_cannot_exhaust_memory(rig):
-    unit, part, peak = rig.start("receive"), bytes(2**20), 0
+    unit, part = rig.start("receive"), bytes(2**20)
     with link(rig.route) as socket:
         reading(socket)
         socket.send_multipart([part] * 3000, copy=False)
-        while "flooding" not in unit.log.read_text():
-            peak = max(peak, psutil.Process(unit.process.pid).memory_info().rss)
-            assert peak < 1e9
-            time.sleep(0.02)
+        wait_for(lambda: "flooding" in unit.log.read_text())
+    peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{unit.process.pid}/status").read_text())[1]
+    assert int(peak_kb) < 10**6
     with carrying(rig.route, rig.data / "spool", parcel(rig.route.matcher_key)):
         wait_for(rig.received)
 
@@ -196,6 +195,19 @@ def test_the_example_admits_whom_it_knows_from_a_replay_that_delivers(rig, walk,
             wait_for(lambda: len(door.log.read_text().splitlines()) == 3)
     decisions = sorted((line.split()[0], line.split()[-1]) for line in door.log.read_text().splitlines())
     assert decisions == [("open", "left"), ("open", "right"), ("unknown", "unknown")]
+
+
+@pytest.mark.parametrize(("kilobytes", "bits_per_s"), [(395, 10**6), (48, 64_000)])
+def test_a_delivery_that_is_seconds_on_the_way_arrives_at_the_first_try(rig, kilobytes, bits_per_s):
+    rig.start("receive")
+    with link(rig.route) as socket:
+        reading(socket)
+    rig.cable.bits_per_s = bits_per_s
+    sent = padded(parcel(rig.route.matcher_key), rig.site, 1000 * kilobytes)
+    route = replace(rig.route, address=f"tcp://127.0.0.1:{rig.cable.port}")
+    with carrying(route, rig.data / "spool", sent) as spool:
+        wait_for(lambda: len(spool) == 0 and rig.received())
+    assert (rig.cable.connections, len(rig.cable.seen) // len(sent.sealed)) == (1, 1)
 
 
 def test_irises_are_not_posted_in_the_clear_to_another_machine(rig):

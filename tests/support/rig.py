@@ -1,6 +1,7 @@
 """A site and a stand-in pole on loopback, with what systemd would do for them."""
 
 import contextlib
+import itertools
 import json
 import os
 import select
@@ -12,21 +13,22 @@ import threading
 import time
 from pathlib import Path
 
-from irispole.delivery.courier import Route
+import pytest
+
+from irispole.delivery.route import Route
 from irispole.operate.status import gather
 from irispole.protocol import keys
 from support.command import COMMAND, irispole
+from support.waiting import wait_for
 
 POLE = [sys.executable, str(Path(__file__).with_name("pole.py"))]
 RESTART_S = 0.5
+KILLS = int(os.environ.get("IRISPOLE_KILLS", "3"))
 
 
-def wait_for(condition, timeout_s=60):
-    deadline_s = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s, f"not within {timeout_s} s"
-        time.sleep(0.02)
-    return result
+def let_pass(seconds):
+    """Only where the passing of time is itself what is tested, such as an eye growing stale."""
+    time.sleep(seconds)
 
 
 def free_port():
@@ -88,10 +90,14 @@ class Unit:
 
 
 class Cable:
-    """Forwards a port. While cut it drops nothing and passes nothing, as a dead switch would."""
+    """Forwards a port. While cut it drops nothing and passes nothing, as a dead switch would.
+
+    `bits_per_s` slows what goes to the far end.
+    """
 
     def __init__(self, far_port):
         self.cut, self.seen, self._far_port, self._closing = False, bytearray(), far_port, False
+        self.bits_per_s, self.connections = None, 0
         self._server = socket.create_server(("127.0.0.1", 0))
         self.port = self._server.getsockname()[1]
         self._thread = threading.Thread(target=self._forward)
@@ -109,11 +115,14 @@ class Cable:
                     try:
                         far = socket.create_connection(("127.0.0.1", self._far_port))
                         peers |= {near: far, far: near}
+                        self.connections += 1
                     except OSError:
                         near.close()
                 elif ready in peers:
                     with contextlib.suppress(OSError):
-                        if data := ready.recv(2**16):
+                        slow = self.bits_per_s and ready.getsockname()[1] == self.port
+                        if data := ready.recv(self.bits_per_s // 400 if slow else 2**16):
+                            time.sleep(8 * len(data) / self.bits_per_s if slow else 0)
                             self.seen += data if len(self.seen) < 2**20 else b""
                             peers[ready].sendall(data)
                             continue
@@ -127,11 +136,41 @@ class Cable:
         self._thread.join()
 
 
+class SmallDisk:
+    """A folder, moved onto a real file system of a few megabytes in a mount namespace of its own."""
+
+    def __init__(self, folder, megabytes=16):
+        mount = f'mount -t tmpfs -o size={megabytes}m,mode=700 none "$0"'
+        script = f'cd "$0" && {mount} && cp -a . "$0" && echo && cat'
+        self._holder = subprocess.Popen(
+            ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        assert self._holder.stdout.readline(), "this test needs user namespaces"
+        self.view = Path(f"/proc/{self._holder.pid}/root{folder}")  # the folder, from outside
+        self.enter = [
+            *("nsenter", f"--target={self._holder.pid}", "--user", "--mount", "--preserve-credentials"),
+            *("env", f"--chdir={folder.parent}"),
+        ]
+
+    def fill(self):
+        with pytest.raises(OSError, match="No space left"), (self.view / "ballast").open("ab", 0) as file:
+            file.writelines(itertools.repeat(bytes(4096)))
+
+    def free(self):
+        (self.view / "ballast").unlink()
+
+    def close(self):
+        self._holder.communicate()
+
+
 class Rig(contextlib.ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder, self.site, self.run, self.data = (folder / name for name in ("", "site", "run", "data"))
         self.port, self.units = free_port(), {}
+        self.site_view, self._enter = self.site, []
         self.cable = self.enter_context(contextlib.closing(Cable(self.port)))
         (self.site / "poles").mkdir(parents=True)
         keys.generate(self.site, "matcher")
@@ -148,12 +187,18 @@ class Rig(contextlib.ExitStack):
         shutil.copy(self.site / "matcher.key", folder)
         return Route.of(f"tcp://127.0.0.1:{self.port}", folder)
 
+    def small_disk(self, folder):
+        """For the site's folder or the pole's, before anything starts."""
+        disk = self.enter_context(contextlib.closing(SmallDisk(folder)))
+        self._enter, self.site_view = disk.enter, disk.view if folder == self.site else self.site
+        return disk
+
     def start(self, name, *arguments, **environment):
         if name == "receive":
             command = [*COMMAND, name, self.site, f"--listen=tcp://127.0.0.1:{self.port}"]
         else:
             command = [*POLE, name, *self.config]
-        unit = Unit([*command, *arguments], self.folder, name, **environment)
+        unit = Unit([*self._enter, *command, *arguments], self.folder, name, **environment)
         self.units[name] = self.enter_context(contextlib.closing(unit))
         return unit
 
@@ -167,7 +212,10 @@ class Rig(contextlib.ExitStack):
         return gather(self.run)
 
     def received(self, folder="**"):
-        return list(self.site.glob(f"{folder}/*-*.json"))
+        return list(self.site_view.glob(f"{folder}/*-*.json"))
+
+    def fleet(self):
+        return json.loads(wait_for(lambda: next(self.site_view.glob("poles.json"), None)).read_text())
 
     def spooled(self):
         path = self.folder / "spooled"

@@ -76,7 +76,7 @@ def replay(
     platform = open_platform(**settings)
     import msgspec
 
-    from irispole.delivery.courier import Route
+    from irispole.delivery.route import Route
     from irispole.results.folder import FRAMES, ResultsFolder
     from irispole.results.reader import Results
     from irispole.sources.recording import Playback, Recording

@@ -13,7 +13,7 @@ import zmq
 
 from irispole.core.config import Config
 from irispole.core.errors import IrispoleError
-from irispole.delivery.courier import Route
+from irispole.delivery.route import Route
 from irispole.operate.status import DAEMONS, gather
 from irispole.protocol import wire
 
@@ -85,7 +85,7 @@ def _matcher(status: Mapping[str, Any], config: Config) -> None:
     route = Route.of(config.delivery.matcher, config.pole.keys)
     with zmq.Context() as context, route.connect(context) as link:
         if link.poll(_ANSWER_MS, zmq.POLLOUT):
-            link.send(wire.encode("heartbeat", counts={}))
+            link.send(wire.encode(wire.Heartbeat({})))
         if not link.poll(_ANSWER_MS):
             raise IrispoleError(
                 f"no answer from {route.address}; check the network, that 'irispole receive' runs there "

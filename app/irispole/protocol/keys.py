@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import secrets
 import struct
 from pathlib import Path
 from typing import NamedTuple
@@ -29,9 +30,7 @@ def generate(folder: Path, name: str, rotate: bool = False) -> Path:
         raise UsageError(f"{name!r} cannot name a key: use letters, digits, dots and dashes")
     public_file, secret_file = folder / f"{name}{PUBLIC}", folder / f"{name}{SECRET}"
     if rotate:
-        old = read_pair(secret_file)
-        secret_file.rename(private_folder(folder / RETIRED) / f"{name}-{old.public[:4].hex()}{SECRET}")
-        public_file.unlink(missing_ok=True)
+        _retire(secret_file, public_file)
     elif taken := next((file for file in (secret_file, public_file) if file.exists()), None):
         raise UsageError(f"{taken} already exists, and is never overwritten; --rotate replaces a pair safely")
     folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -46,11 +45,29 @@ def generate(folder: Path, name: str, rotate: bool = False) -> Path:
     return public_file
 
 
+def _retire(secret_file: Path, public_file: Path) -> None:
+    """A pair whose secret is lost or damaged must be replaceable too."""
+    if not (secret_file.exists() or public_file.exists()):
+        raise UsageError(f"there is no {secret_file} to replace; leave out --rotate to make the first")
+    if secret_file.exists():
+        try:
+            ending = f"{read_public(secret_file)[:4].hex()}{SECRET}"
+        except UsageError:
+            ending = f"{secrets.token_hex(4)}.damaged"
+        secret_file.rename(private_folder(secret_file.parent / RETIRED) / f"{secret_file.stem}-{ending}")
+    public_file.unlink(missing_ok=True)
+
+
 def read_public(path: Path) -> bytes:
     return _read(path)[0]
 
 
 def read_pair(path: Path) -> KeyPair:
+    if not path.exists() and path.with_suffix(PUBLIC).exists():
+        raise UsageError(
+            f"the secret key {path} is missing; restore it from a backup. If it is lost, so is all that was "
+            f"sealed to it: 'irispole keygen {path.stem} --out {path.parent} --rotate' makes a new pair"
+        )
     public, secret = _read(path)
     if secret is None:
         raise UsageError(f"{path} holds no secret key")

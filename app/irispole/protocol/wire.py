@@ -2,49 +2,77 @@
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any, Literal
 
-import msgpack
+import msgspec
+from msgspec import Meta, Struct
 
-VERSION = 1
+from irispole.core.schema import between
+
 MOST_BYTES = 4 * 2**20
 MOST_REPLY_BYTES = 1024
-_FIELDS: dict[str, dict[str, Any]] = {
-    # From the pole:
-    "heartbeat": {"counts": dict},
-    "delivery": {"id": str, "clock": str, "after_clock_s": float | None, "key": bytes, "sealed": bytes},
-    # From the receiver:
-    "clock": {"clock": str},
-    "ack": {"id": str},
-    "refused": {"id": str, "reason": str},
-    # Sealed inside a delivery:
-    "eye": {"id": str, "passage": str, "side": str, "replayed": bool, "lens": dict, "frames": list},
-}
+MALFORMED, UNKNOWN_KEY = "malformed", "unknown_key"  # why a delivery is refused
+
+Id = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]  # it becomes part of a file's name
+Text = Annotated[str, Meta(max_length=256)]
+Seconds = Annotated[float, between(-1e12, 1e12)]
 
 
 class WireError(ValueError):
     pass
 
 
-def encode(kind: str, **fields: Any) -> bytes:
-    return bytes(msgpack.packb({"version": VERSION, "type": kind, **fields}))
+class Message(Struct, frozen=True, kw_only=True, tag_field="type"):
+    """A reader ignores fields that it does not know, so a new one needs a default and no new version."""
+
+    version: Literal[1] = 1
 
 
-def decode(data: bytes, *kinds: str) -> Mapping[str, Any]:
-    """A message of one of these kinds, with the fields that its kind must have. Others may follow."""
-    try:
-        message = msgpack.unpackb(data, max_array_len=64, max_map_len=64, max_str_len=256, max_ext_len=0)
-    except (ValueError, msgpack.UnpackException) as error:
-        raise WireError(f"not MessagePack: {error}") from None
-    if not isinstance(message, dict) or message.get("version") != VERSION or message.get("type") not in kinds:
-        raise WireError(f"not version {VERSION} of: {', '.join(kinds)}")
-    for name, expected in _FIELDS[message["type"]].items():
-        value = message.get(name, ...)
-        if not isinstance(value, expected) or (isinstance(value, float) and not math.isfinite(value)):
-            raise WireError(f"a bad {name}")
-        if name == "id" and not re.fullmatch("[0-9a-f]{32}", value):  # it becomes part of a file's name
-            raise WireError("a bad id")
-    return message
+class Heartbeat(Message, frozen=True, tag="heartbeat"):
+    counts: Annotated[dict[Text, int], Meta(max_length=64)]
+    beat: int | None = None  # numbers the heartbeats, and asks for a `Clock` even while none gets through
+    daemon: Text = "segmentd"
+
+
+class Delivery(Message, frozen=True, tag="delivery"):
+    id: Id
+    clock: Text  # the receiver's last reading
+    after_clock_s: Seconds | None  # from that reading's arrival to the capture; None after a reboot
+    key: bytes  # the public key that it is sealed to
+    sealed: bytes
+
+
+class Clock(Message, frozen=True, tag="clock"):
+    clock: Text
+    beat: int | None = None  # the last that was heard
+    enrolling: bool = False  # an officer is waiting for someone to walk past this pole
+
+
+class Ack(Message, frozen=True, tag="ack"):
+    id: Id
+
+
+class Refused(Message, frozen=True, tag="refused"):
+    id: Id
+    reason: Text
+
+
+def encode(message: Message) -> bytes:
+    return msgspec.msgpack.encode(message)
+
+
+class Reader:
+    """Decodes and checks messages of some kinds, and refuses all else."""
+
+    def __init__(self, kinds: Any) -> None:
+        self._decoder = msgspec.msgpack.Decoder(kinds)
+
+    def __call__(self, data: bytes) -> Any:
+        try:
+            return self._decoder.decode(data)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise WireError(str(error)) from None
+
+
+read_request = Reader(Heartbeat | Delivery)
+read_reply = Reader(Clock | Ack | Refused)

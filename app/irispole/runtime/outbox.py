@@ -11,7 +11,8 @@ from pathlib import Path
 from irispole.core import clock
 from irispole.core.config import DeliverySettings
 from irispole.core.values import LensVerdict, Sighting
-from irispole.delivery.courier import Courier, Route
+from irispole.delivery.courier import Courier
+from irispole.delivery.route import Route
 from irispole.delivery.seal import parcel_of
 from irispole.delivery.spool import Spool
 from irispole.runtime.health import Health
@@ -30,10 +31,11 @@ class Outbox:
         settings: DeliverySettings,
         folder: Path,
         health: Health,
-        faces: Callable[[], int] = int,
+        people_seen: Callable[[], int] = lambda: 0,
     ) -> None:
-        """`faces` says how many people detectd has seen, from which the receiver works out the yield."""
-        self._route, self._settings, self._health, self._faces = route, settings, health, faces
+        """`people_seen` is detectd's count, from which the receiver works out the yield."""
+        self._route, self._settings, self._health = route, settings, health
+        self._people_seen = people_seen
         self._passages: deque[tuple[str, int]] = deque(maxlen=16)
         self._told_s: dict[str, float] = {}
         expected = int(health.level("spool_depth") - health.level("spool_unstored"))
@@ -51,7 +53,7 @@ class Outbox:
         self._spool.add(parcel_of(selection, self._settings, self._route.matcher_key))
         self._courier.wake()
         sighting = selection.best[0][0]
-        if (passage := (sighting.source, sighting.passage)) not in self._passages:
+        if (passage := (sighting.stream, sighting.passage)) not in self._passages:
             self._passages.append(passage)
             self._health.count("people", "delivered")
 
@@ -67,7 +69,7 @@ class Outbox:
 
     def _counts(self) -> dict[str, int]:
         return {
-            "people_seen": self._faces(),
+            "people_seen": self._people_seen(),
             "people_delivered": self._health.total("people"),
             "deliveries_lost": self._health.total("deliveries_lost"),
             "spool_depth": len(self._spool),

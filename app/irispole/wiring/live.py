@@ -12,7 +12,7 @@ from irispole.core.errors import IrispoleError, UsageError
 from irispole.core.files import private_folder
 from irispole.core.interfaces import Engine, FrameSource
 from irispole.core.values import LIVE
-from irispole.delivery.courier import Route
+from irispole.delivery.route import Route
 from irispole.runtime.outbox import Outbox, Unconfigured
 from irispole.runtime.service import Service, read_status, start_logging
 from irispole.wiring.assembly import Assembly

@@ -22,7 +22,7 @@ from tqdm import tqdm
 from irispole.core import clock
 from irispole.core.interfaces import Engine
 from irispole.daemons.segmentd import Sink
-from irispole.delivery.courier import Route
+from irispole.delivery.route import Route
 from irispole.results.folder import FRAMES, PASSAGES, THUMBNAILS, ResultsFolder
 from irispole.results.trace import Traced
 from irispole.runtime.health import Health

@@ -10,7 +10,6 @@ from pathlib import Path
 import click
 
 from irispole.commands.common import PATH
-from irispole.core.errors import UsageError
 
 
 @click.command()
@@ -27,7 +26,12 @@ from irispole.core.errors import UsageError
     metavar="SECONDS",
     help="Older is stale.",
 )
-@click.option("--allow", multiple=True, type=click.Choice(["textured", "replayed"]), help="Accept these too.")
+@click.option(
+    "--allow",
+    multiple=True,
+    type=click.Choice(["textured", "printed", "unchecked", "replayed"]),
+    help="Accept these too.",
+)
 def receive(site: Path, listen: str, post: str | None, most_age: float, allow: tuple[str, ...]) -> None:
     """Receive deliveries from poles. SITE holds matcher.key_secret, and each pole's key as poles/NAME.key."""
     from irispole.runtime.service import exit_if_a_thread_fails, start_logging
@@ -48,14 +52,7 @@ def receive(site: Path, listen: str, post: str | None, most_age: float, allow: t
 @click.argument("name")
 def revoke(site: Path, name: str) -> None:
     """Stop trusting a pole. A running receiver follows within a second."""
-    from irispole.protocol import keys
-    from irispole_site.keyring import POLES, REVOKED
+    from irispole_site import keyring
 
-    files = {path.stem: path for path in (site / POLES).glob(f"*{keys.PUBLIC}")}
-    if name not in files:
-        raise UsageError(f"{site / POLES} has no pole {name}; it has: {', '.join(sorted(files)) or 'none'}")
-    (site / REVOKED).mkdir(exist_ok=True)
-    key = files[name].read_bytes()
-    for path in files.values():
-        if path.read_bytes().split() == key.split():  # a copy under another name would still let it in
-            click.echo(f"Revoked {path.stem}; its key is now {path.replace(site / REVOKED / path.name)}")
+    for path in keyring.revoke(site, name):
+        click.echo(f"Revoked {path.stem}; its key is now {path}")
