@@ -1,10 +1,12 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
 
 from irispole.core.config import FilterSettings
 from irispole.core.geometry import Placement
-from irispole.vision.focus import focus, judge_focus
+from irispole.vision.focus import UNKNOWN_FOCUS, focus, judge_focus
 from support.shapes import IRIS, SHAPE, crop_of, plain_eye
 
 
@@ -37,3 +39,18 @@ def test_neither_noise_nor_a_sharp_glint_passes_for_focus():
     assert not passes(cv2.circle(plain_eye(6), (250, 200), 18, 255, -1))
     assert not passes(np.random.default_rng(0).integers(0, 256, SHAPE, np.uint8))
     assert not passes(np.zeros(SHAPE, np.uint8))
+
+
+def test_a_picture_that_is_too_dark_to_tell_says_so():
+    dark = crop_of(plain_eye(2, (1, 2, 4), noise=2))
+    assert judge_focus(dark, FilterSettings()) == (UNKNOWN_FOCUS, "focus_unknown")
+
+
+@pytest.mark.parametrize(("light", "noise"), [(1, 0), (1, 6), (0.1, 2), (0.04, 0.3), (0.04, 2), (0.02, 1)])
+def test_focus_falls_with_blur_or_is_unknown_in_any_light(light, noise):
+    levels = [light * level for level in (20, 110, 190)]
+    values = [focus(crop_of(plain_eye(blur_px, levels, noise))) for blur_px in (1.5, 3, 6, 15, 25, 40, 90)]
+    known = [value for value in values if value != UNKNOWN_FOCUS]
+    assert all(softer < 1.15 * sharper for sharper, softer in itertools.pairwise(known))
+    assert max(values[2:]) < 25
+    assert len(known) >= (7 if light == 1 else 2)

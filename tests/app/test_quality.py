@@ -42,7 +42,7 @@ def test_sharpness_is_the_standards_kernel_at_every_fourth_pixel(rows, columns):
 
 
 def test_the_measures_of_a_known_eye():
-    quality = quality_of(plain_eye(levels=(20, 110, 190)))
+    quality = quality_of(plain_eye(levels=(20, 110, 190), texture=0))
     assert quality.usable_area > 95
     assert quality.iris_sclera_contrast == pytest.approx(100 * 80 / (190 + 110 - 40))
     assert quality.iris_pupil_contrast == pytest.approx(100 * 2.25 / 3)

@@ -16,9 +16,15 @@ def depth_inside(circle, shape=SHAPE):
     return circle.r - np.hypot(columns - np.float32(circle.x), rows - np.float32(circle.y))
 
 
-def plain_eye(blur_px=0.0, levels=(20, 110, 190), noise=0.0, iris=IRIS, pupil=PUPIL, shape=SHAPE):
+def plain_eye(
+    blur_px=0.0, levels=(20, 110, 190), noise=0.0, iris=IRIS, pupil=PUPIL, shape=SHAPE, texture=0.03
+):
+    """The texture is spokes, as a share of the iris's level. Without any it is refused as no iris."""
+    rows, columns = np.indices(shape, np.float32)
+    angles = np.arctan2(rows - iris.y, columns - iris.x)
+    spokes = 1 + texture * (np.sin(7 * angles) + np.sin(11 * angles) + np.sin(23 * angles))
     image = np.full(shape, levels[2], np.float32)
-    for circle, level in ((iris, levels[1]), (pupil, levels[0])):
+    for circle, level in ((iris, levels[1] * spokes), (pupil, levels[0])):
         image += (level - image) * (depth_inside(circle, shape) + 0.5).clip(0, 1)
     if blur_px:
         image = cv2.GaussianBlur(image, (0, 0), blur_px)

@@ -9,11 +9,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irispole.core.geometry import Floats, Gray, Placement, Window
+from irispole.core.geometry import Floats, Gray, Ints, Placement, Window
 from irispole.core.interfaces import THUMBNAIL_PX
 
 INPUT_FIX_POINT = 5  # int8 then spans four standard deviations each way
 _LEAST_SPREAD = 3.0  # grey levels; keeps the noise of an empty picture small
+_SIGMA_PER_MEDIAN_DEVIATION = 1.483
 _LEVELS = np.arange(256, dtype=np.float32)
 
 
@@ -22,20 +23,41 @@ def clipped(values: Floats, low: float, high: float) -> Floats:
     return np.minimum(np.maximum(values, low), high)
 
 
+def ranked(values: Floats, share: float) -> float:
+    """A quantile of a flat array, at a fraction of the cost of NumPy's."""
+    rank = int(share * len(values))
+    return float(values[values.argpartition(rank)[rank]])
+
+
+def spread(deviations: Floats) -> float:
+    """A standard deviation about zero that outliers do not move."""
+    return _SIGMA_PER_MEDIAN_DEVIATION * ranked(np.abs(deviations).ravel(), 0.5) if deviations.size else 0.0
+
+
+def noise_level(image: Floats) -> float:
+    """From the checkerboard in each square of four pixels, of which a picture itself has little."""
+    down = image[1::2] - image[:-1:2]
+    return spread(down[:, 1::2] - down[:, :-1:2]) / 2
+
+
 def halved(image: Gray) -> Gray:
     """The mean of each 2x2 block, which is by far the cheapest way to shrink."""
     rows, columns = (max(side // 2, 1) for side in image.shape)
     return cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
 
 
-def box_filter(image: Gray, factor: int) -> Gray:
-    """The mean of each block, halves rounded up as the fabric does. Ragged edges are left out."""
+def block_sums(image: Gray, factor: int) -> Ints:
+    """Of each square block. Ragged edges are left out."""
     rows, columns = image.shape[0] // factor, image.shape[1] // factor
     strips = image[: rows * factor, : columns * factor].reshape(rows, factor, -1)
     # Rows first: adding whole rows is the only pass over all the pixels, and it vectorises.
     sums = np.add.reduce(strips, axis=1, dtype=np.uint16)
-    sums = cv2.boxFilter(sums, cv2.CV_32S, (factor, 1), anchor=(0, 0), normalize=False)[:, ::factor]
-    return ((sums + factor**2 // 2) // factor**2).astype(np.uint8)
+    return cv2.boxFilter(sums, cv2.CV_32S, (factor, 1), anchor=(0, 0), normalize=False)[:, ::factor]
+
+
+def box_filter(image: Gray, factor: int) -> Gray:
+    """The mean of each block, halves rounded up as the fabric does."""
+    return ((block_sums(image, factor) + factor**2 // 2) // factor**2).astype(np.uint8)
 
 
 def thumbnail_factor(shape: tuple[int, ...]) -> int:

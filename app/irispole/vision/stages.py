@@ -24,6 +24,7 @@ class Stages:
     circles: Callable[[Segmentation], Boundaries]
     check: Callable[[Boundaries, AnatomySettings], None]
     unroll: Callable[[Crop, Segmentation, Boundaries], Pattern]
+    implausible: Callable[[Crop, Boundaries, Pattern], str | None] = lambda *_: None  # why it is no iris
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,6 @@ def analyse(
     lap("unroll")
     quality = measure(crop, segmentation, found, pattern, config.filter.sharpness_constant)
     lap("quality")
-    if quality.usable_area < 100 * config.anatomy.least_usable:
-        return Analysis(crop, segmentation, found, quality=quality, rejected="occluded")
-    return Analysis(crop, segmentation, found, pattern, quality)
+    occluded = quality.usable_area < 100 * config.anatomy.least_usable
+    rejected = "occluded" if occluded else stages.implausible(crop, found, pattern)
+    return Analysis(crop, segmentation, found, None if rejected else pattern, quality, rejected)

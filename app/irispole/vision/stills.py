@@ -16,6 +16,7 @@ from irispole.core.interfaces import THUMBNAIL_PX, Engine
 from irispole.core.values import Crop, Rejected
 from irispole.vision.circles import fit_circles
 from irispole.vision.detect import EYE_PER_IRIS, Candidate, Detection, detect, merged, pair
+from irispole.vision.plausibility import has_dark_pupil
 from irispole.vision.segment import Segmentation, segment
 from irispole.vision.stages import Analysis, Stages, analyse
 from irispole.vision.stored_frame import StoredFrame
@@ -91,7 +92,9 @@ class IrisFinder:
             segmentation = segment(self.segmenter, Crop(image, Placement(), iris))
             before, belief = iris, segmentation.certainty
             try:
-                iris = fit_circles(segmentation).iris
+                found = fit_circles(segmentation)
+                # A pupil with a glint in it can look like a whole iris. Then the real one is yet to be found.
+                iris, belief = found.iris, belief if has_dark_pupil(image, found) else 0.0
             except Rejected:  # a half-shut eye has no circles, but it has a mask. Any fit outranks it.
                 iris, belief = _spanning(segmentation), _PLAUSIBLE + (belief - _SURE) / 100
             if not 6 < iris.r < max(image.shape):

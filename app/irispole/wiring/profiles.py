@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from irispole.vision import circles, crop, focus, segment, unroll
+from irispole.vision import circles, crop, focus, plausibility, segment, unroll
 from irispole.vision.paper import analysis, screen
 from irispole.vision.stages import Stages
 
@@ -27,6 +27,7 @@ DEFAULT = Profile(
         circles=circles.fit_circles,
         check=circles.check_anatomy,
         unroll=unroll.unroll,
+        implausible=plausibility.implausible,
     ),
     {},
 )

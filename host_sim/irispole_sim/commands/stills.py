@@ -65,7 +65,8 @@ def segment(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings:
             fields["reason"] = "unreadable" if image is None else "no_iris"
         else:
             fields["reason"] = analysis.rejected
-            fields["focus"] = pc.profile.stages.judge(analysis.crop, pc.config.filter)[0]
+            focus, fault = pc.profile.stages.judge(analysis.crop, pc.config.filter)
+            fields["focus"] = None if fault == "focus_unknown" else focus
         lens = LensVerdict.of(lens_model.logit(analysis) if lens_model and analysis else None)
         reasons["with a textured lens"] += lens.verdict == "textured"
         folder.add(
