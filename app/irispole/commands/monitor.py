@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import signal
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -11,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from irispole.commands.common import PATH, complain, encoding_options, open_platform, pipeline_options
+from irispole.commands.common import (
+    PATH,
+    complain,
+    encoding_options,
+    host_and_port,
+    open_platform,
+    pipeline_options,
+)
 
 if TYPE_CHECKING:
     from irispole.sources.images import Encoding
 
 _PORT = 8047
 _NICENESS = 10  # the daemons always come first
-
-
-def _address(_context: click.Context, _parameter: click.Parameter, text: str) -> tuple[str, int]:
-    parts = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|(?!\d+(?::|$))([\w.-]+))(?::(\d{1,5}))?", text, re.ASCII)
-    if not parts or int(parts[3] or 0) >= 2**16:
-        raise click.BadParameter(f"expected HOST or HOST:PORT, such as 127.0.0.1:{_PORT}, not {text!r}")
-    return parts[1] or parts[2], int(parts[3] or _PORT)
 
 
 @click.command()
@@ -34,7 +33,7 @@ def _address(_context: click.Context, _parameter: click.Parameter, text: str) ->
     "address",
     default=f"127.0.0.1:{_PORT}",
     show_default=True,
-    callback=_address,
+    callback=host_and_port(_PORT),
     metavar="HOST[:PORT]",
     help="Give the pole's address, or 0.0.0.0, to reach it from a phone.",
 )
