@@ -1,5 +1,7 @@
 import contextlib
+import re
 import shutil
+from collections import defaultdict
 
 import cv2
 import numpy as np
@@ -7,11 +9,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from irispole.core.config import Config
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Box
+from irispole.core.values import PATTERN_SHAPE, Pattern
+from irispole.matching.gallery import Sample
+from irispole.wiring.profiles import DEFAULT
 from irispole_models.data.eyes import LabelledEye, load_eyes, read_labelled, subject_named
-from irispole_models.data.face_writer import FaceWriter
 from irispole_models.data.faces import Face, load_faces
+from irispole_models.data.writers import FaceWriter
+from irispole_sim.pc import Pc
+from irispole_sim.subjects import subjects_of
 from support.command import irispole
 
 INDEX = "image,mask,subject,eye,split\ni/a.png,m/a.png,007,L,train\ni/b.png,m/b.png,8,R,val\n"
@@ -52,6 +60,7 @@ def test_an_index_reads_the_same_as_spreadsheets_save_it(indexed, text):
     [
         ("m/b.png", "m/c.png", "mask .*c.png is missing"),
         ("m/b.png", "", "b.png has no mask"),
+        ("i/b.png", "", "line 3: the row names no image"),
         (",8,", ",7,", "subject 7 is in both"),
         ("val", "dev", "split 'dev'"),
         ("image", "file", "no header line"),
@@ -140,6 +149,34 @@ def test_an_export_is_a_dataset_with_the_doubtful_first(walkby, replayed, tmp_pa
         truth = walkby.truth["frames"][int(entry.image.stem.split("frame")[-1])]["eyes"]
         for box in entry.read().irises:
             assert any(box.contains(eye["iris"]["x"] / 8, eye["iris"]["y"] / 8) for eye in truth)
+
+
+def test_an_export_joins_the_passages_of_one_person(walkby, tmp_path):
+    """Two recordings of one name share no frame, so only the irises say that the same two people passed."""
+    recordings = [tmp_path / day / "gate" for day in ("monday", "tuesday")]
+    for number, frame in enumerate(sorted(walkby.path.glob("*.pgm"))):
+        recordings[number % 2].mkdir(parents=True, exist_ok=True)
+        (recordings[number % 2] / frame.name).symlink_to(frame)
+    irispole("dataset", "export", *recordings, "--out", tmp_path / "out")
+    (tmp_path / "out/eyes/index.csv").unlink()
+    people = defaultdict(set)
+    for eye in load_eyes(tmp_path / "out/eyes"):
+        title, index = re.search(r"_([^_]+)_frame(\d+)", eye.image.stem).groups()
+        truth = walkby.truth["frames"][2 * int(index) + (title != "gate")]
+        people[eye.subject].add((truth["eyes"][0]["person"], title))
+    assert sorted(map(sorted, people.values())) == [[(n, "gate"), (n, "gate-copy2")] for n in (0, 1)]
+
+
+def test_a_passage_that_shows_both_eyes_joins_those_that_showed_one_each():
+    rng = np.random.default_rng(1)
+    textures = (
+        cv2.GaussianBlur(rng.integers(0, 256, PATTERN_SHAPE, np.uint8), (0, 0), 1.5) for _ in range(3)
+    )
+    patterns = (Pattern(pixels, np.full_like(pixels, 255)) for pixels in textures)
+    encoder = Pc(DEFAULT, Config()).encoder()
+    left, right, other = (Sample("unknown", encoder.encode(pattern)) for pattern in patterns)
+    passages = {"a": [left], "b": [other], "c": [right], "d": [right, left], "e": [], "f": [right]}
+    assert subjects_of(passages) == {"a": "a", "b": "b", "c": "a", "d": "a", "e": "e", "f": "a"}
 
 
 def test_a_subject_is_the_same_however_a_spreadsheet_writes_its_number():

@@ -45,7 +45,7 @@ def test_blur_spreads_a_point_as_a_swept_disc_does(disc_px, motion_px):
 
 def test_a_seed_repeats_and_given_pictures_are_used(drawn, tmp_path):
     for name in "ab":
-        given_folders = "--faces", drawn / "faces/train/images", "--eyes", drawn / "eyes/images"
+        given_folders = "--faces", drawn / "faces/images", "--eyes", drawn / "eyes/images"
         irispole("synth", "--out", tmp_path / name, "--speed=4", "--frame-px=1024", *given_folders)
     assert all(
         path.read_bytes() == (tmp_path / "b" / path.name).read_bytes() for path in (tmp_path / "a").iterdir()

@@ -234,12 +234,15 @@ def export_dataset(
     pc = open_pc(**settings)
     from irispole.results.folder import claim
     from irispole.sources.recording import Playback, Recording
-    from irispole_sim.export import export
+    from irispole_sim.export import FOLDERS, Export
 
     sources = [Recording(path, Playback(encoding=encoding)) for path in recordings]
-    claim(out, "faces", "eyes")
+    claim(out, *FOLDERS)
     unreadable: list[str] = []
-    thumbnails, eyes = export(sources, pc, out, limit, layout == "coco", unreadable.append)
+    export = Export(pc, limit)
+    for source in sources:
+        export.add(source, unreadable.append)
+    thumbnails, eyes = export.write(out, coco=layout == "coco")
     click.echo(
         f"{counted(thumbnails, 'thumbnail')} in {out / 'faces'}, {counted(eyes, 'eye')} in {out / 'eyes'}"
     )

@@ -8,10 +8,9 @@ import numpy as np
 from tqdm import trange
 
 from irispole_models.data.camera import to_bytes
-from irispole_models.data.eyes import EyeWriter
-from irispole_models.data.face_writer import FaceWriter
 from irispole_models.data.faces import Face
 from irispole_models.data.infrared import set_eye
+from irispole_models.data.writers import EyeWriter, FaceWriter
 from irispole_sim.synth.drawn_eye import draw_eye, draw_texture
 from irispole_sim.synth.drawn_face import draw_face
 

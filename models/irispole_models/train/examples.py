@@ -48,10 +48,13 @@ def prepare(task: str, profile: str, datasets: Sequence[Path], shares: Sequence[
         sources.append(f"{title(path)}: {len(chosen)} pictures with boxes")
     for path, entries in eye_sets.items():
         pairs = (read_labelled(entry) for entry in entries if entry.split == "train")
-        eyes.append([eye for pair in pairs if (eye := LabelledEye.from_mask(*pair))])
+        marked = [eye for pair in pairs if (eye := LabelledEye.from_mask(*pair))]
+        eyes.append([eye for eye in marked if not eye.hides_pupil])
         if not eyes[-1]:
             raise UsageError(f"{path}: the training split has no image with an iris in its mask")
         sources.append(f"{title(path)}: {len(eyes[-1])} eyes with masks")
+        if filled := len(marked) - len(eyes[-1]):
+            sources[-1] += f", leaving out {filled} whose masks cover the pupil"
     default = profile == "default"
     if task == "detector":
         thumbnails = DetectorSamples.of(pictures, [eye for group in eyes for eye in group], default)
