@@ -11,7 +11,7 @@ VAI_C ?= vai_c_xir
 DETECTOR ?= detector
 SEGMENTER ?= segmenter
 
-.PHONY: help demo test test-pole test-models test-faults test-pages test-install soak lint bench accuracy figures vitis-ai xmodel xmodel-tools
+.PHONY: help demo test test-pole test-models test-faults test-pages test-tools test-install soak lint bench accuracy figures vitis-ai xmodel xmodel-tools
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
@@ -36,6 +36,9 @@ test-faults: $(VENV)/.test ## Kills, cuts, full disks and hangs, on loopback
 test-pages: $(VENV)/.test $(VENV)/.pages ## The report and the monitor, in headless Chromium
 	@command -v chromium >/dev/null || { echo "Chromium is missing: apt-get install chromium" >&2; exit 2; }
 	$(BIN)/pytest tests/pages
+
+test-tools: $(VENV)/.test $(VENV)-tools/.ready ## An export, through the libraries of CVAT and Label Studio and back
+	TOOLS_PYTHON=$(VENV)-tools/bin/python $(BIN)/pytest tests/tools
 
 test-install: $(VENV)/.test ## A wheel and a git checkout, installed and run elsewhere: [PYTHONS="python3.10 ..."]
 	PYTHONS="$(PYTHONS)" $(BIN)/pytest tests/install
@@ -91,9 +94,9 @@ $(VENV)/.radiomics: $(VENV)/.lens
 	$(BIN)/pip install --quiet --no-build-isolation pyradiomics==3.0.1
 	@touch $@
 
-$(VENV)-open-iris/.ready: requirements/open-iris.txt
-	$(PYTHON) -m venv $(VENV)-open-iris
-	$(VENV)-open-iris/bin/pip install --quiet -r $<
+$(VENV)-open-iris/.ready $(VENV)-tools/.ready: $(VENV)-%/.ready: requirements/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-compile -r $<
 	@touch $@
 
 $(VENV)-pole/.ready: requirements/pole.txt requirements/test.txt
