@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from typing import Any
@@ -27,6 +28,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         for name, value in _LIBRARY_SETTINGS.items():
             os.environ.setdefault(name, value)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name is printed as the bytes that it is
+            sys.stdout.reconfigure(errors="surrogateescape")
         try:
             return super().invoke(ctx)
         except IrispoleError as error:
@@ -36,6 +39,9 @@ class _Commands(click.Group):
             raise
         except OSError as error:
             complain(error)
+            sys.exit(1)
+        except MemoryError:
+            complain("out of memory; try a smaller input")
             sys.exit(1)
         except KeyboardInterrupt:
             complain("interrupted; what was written so far is intact")

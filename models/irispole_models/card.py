@@ -6,6 +6,8 @@ import json
 from dataclasses import asdict, dataclass, field
 
 from irispole.core.bundle import Bundle
+from irispole.core.errors import MALFORMED, UsageError
+from irispole.core.schema import checked
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,12 @@ class Card:
 
     @classmethod
     def of(cls, bundle: Bundle) -> Card:
-        return cls(**json.loads(bundle.files["card.json"]))
+        try:
+            return checked(json.loads(bundle.files["card.json"]), cls)
+        except MALFORMED as error:
+            raise UsageError(
+                f"the {bundle.task}'s bundle holds no card that can be read: {error!r}"
+            ) from None
 
     def files(self) -> dict[str, bytes]:
         return {"card.json": json.dumps(asdict(self), indent=1).encode()}

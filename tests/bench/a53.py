@@ -11,6 +11,7 @@ import numpy as np
 
 from irispole.core.config import load_config
 from irispole.sources import compact
+from irispole.sources.blocks import block
 from irispole.sources.recording import Playback, Recording
 from irispole.vision.following import Follower
 from irispole.vision.stages import analyse
@@ -57,7 +58,7 @@ def _prepare(pc, frames, job):
         file.write(compact.MAGIC)
         for frame in frames:
             found = follower.detect(frame)
-            file.write(compact.framed(compact.encode("", frame, found, stages.cut)))
+            file.write(block(compact.encode("", frame, found, stages.cut)))
             for eye in follower.follow(frame, found).sharp:
                 analyse(stages, segmenter, eye.crop, pc.config)
     detector.save(job / "detector")

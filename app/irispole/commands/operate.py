@@ -42,7 +42,7 @@ def show_config(**settings: Any) -> None:
 )
 @pipeline_options
 def status(style: str, **settings: Any) -> None:
-    """Show the running daemons' rates, losses and backlogs."""
+    """Show the daemons' rates, losses and backlogs. It fails if one is down, except for Prometheus."""
     config = open_platform(**settings).config
     from irispole.operate import status
 
@@ -51,7 +51,11 @@ def status(style: str, **settings: Any) -> None:
         "json": lambda found: json.dumps(found, indent=2),
         "prometheus": status.as_prometheus,
     }
-    click.echo(render[style](status.gather(config.pole.run)))
+    found = status.gather(config.pole.run)
+    click.echo(render[style](found))
+    down = [name for name, running in found["running"].items() if not running]
+    if down and style != "prometheus":  # a scrape must succeed in order to report `irispole_up 0`
+        raise IrispoleError(f"not running: {', '.join(down)}; run 'irispole doctor'")
 
 
 @click.command()
@@ -117,12 +121,20 @@ def record(
 
     if recording:
         source, detector = Recording(recording, Playback(encoding=encoding)), platform.engine("detector")
-        records = recorder.converted(
+        encoded = recorder.converted(
             source, detector, platform.profile.stages, platform.config.detect, whole_every
         )
     else:
-        records = recorder.tapped(platform.config.pole.run, whole_every)
+        encoded = recorder.tapped(platform.config.pole.run, whole_every)
     new_file(out)
-    frames, missed, reason = recorder.write(out, records, quota_mb * 10**6, seconds)
-    size_mb = out.stat().st_size / 1e6
-    click.echo(f"Recorded {counted(frames, 'frame')} ({size_mb:.1f} MB, {missed} missed) in {out}: {reason}")
+    written = recorder.write(out, encoded, quota_mb * 10**6, seconds)
+    amount = (
+        f"{counted(written.frames, 'frame')} ({out.stat().st_size / 1e6:.1f} MB, {written.missed} missed)"
+    )
+    click.echo(f"Recorded {amount} in {out}: {written.stop.value}")
+    if written.stop is recorder.Stop.DISK:
+        raise IrispoleError(f"{written.stop.value}, so {out} ends early; free some room and record again")
+    if written.stop is recorder.Stop.QUOTA and (recording or seconds is not None):
+        raise IrispoleError(f"{out} ends early; raise --quota-mb to record all that was asked for")
+    if written.unreadable:
+        raise IrispoleError(f"{counted(written.unreadable, 'frame')} of {recording} could not be read")

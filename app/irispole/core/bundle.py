@@ -3,20 +3,52 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from irispole.core.errors import UsageError
+import msgspec
+
+from irispole.core.errors import MALFORMED, UsageError
+from irispole.core.schema import checked
+from irispole.core.text import read_bytes
 
 FORMAT_VERSION = 1
 SUFFIX = ".irismodel"
 XMODEL_FILE = "dpu.xmodel"  # present once the bundle is compiled for a bitstream
+GRAPH_FILE = "graph.json"
 _MANIFEST = "manifest.json"
 _MOST_BYTES = 2**28
+# Only the networks of that task have a layer of this name.
+_TELLING_LAYERS = {"detector": "object_s08", "segmenter": "logits", "encoder": "code"}
+
+
+class _Manifest(msgspec.Struct):
+    task: str
+    profile: Literal["default", "paper"]
+    sha256: dict[str, str]
+
+
+class _Layer(msgspec.Struct):
+    name: str
+    channels: int
+
+
+def _check_label(manifest: _Manifest, layers: list[_Layer]) -> None:
+    """No checksum covers the manifest, so what it says is held against the network itself."""
+    channels = {layer.name: layer.channels for layer in layers}
+    for task, name in _TELLING_LAYERS.items():
+        if name in channels and manifest.task != task:
+            raise ValueError(f"its manifest gives the task {manifest.task!r}, which its network does not do")
+    if "logits" in channels and (manifest.profile == "paper") != (channels["logits"] == 1):
+        raise ValueError(
+            f"its manifest gives the profile {manifest.profile!r}, but its network is the other's"
+        )
 
 
 @dataclass(frozen=True)
@@ -41,30 +73,24 @@ class Bundle:
 
     @classmethod
     def read(cls, path: Path) -> Bundle:
+        content = read_bytes(path, _MOST_BYTES, "the model ")
         try:
-            with zipfile.ZipFile(path) as archive:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
                     raise UsageError(f"{path}: a model bundle holds at most {_MOST_BYTES >> 20} MiB")
-                manifest = json.loads(archive.read(_MANIFEST))
-                if manifest["format_version"] > FORMAT_VERSION:
+                fields = json.loads(archive.read(_MANIFEST))
+                if fields["format_version"] > FORMAT_VERSION:
                     raise UsageError(f"{path}: this bundle is from a newer irispole; upgrade to use it")
-                files = {name: archive.read(name) for name in manifest["sha256"]}
-            for name, digest in manifest["sha256"].items():
+                manifest = checked(fields, _Manifest)
+                files = {name: archive.read(name) for name in manifest.sha256}
+            for name, digest in manifest.sha256.items():
                 if hashlib.sha256(files[name]).hexdigest() != digest:
                     raise ValueError(f"the checksum of {name} is wrong")
-            return cls(manifest["task"], manifest["profile"], files)
-        except OSError as error:
-            raise UsageError(f"cannot read the model {path}: {error.strerror}") from None
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            KeyError,
-            TypeError,
-            ValueError,
-            RuntimeError,
-        ) as error:
+            if GRAPH_FILE in files:
+                _check_label(manifest, checked(json.loads(files[GRAPH_FILE]), list[_Layer]))
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, *MALFORMED) as error:
             raise UsageError(f"{path} is damaged or not a model bundle: {error}") from None
+        return cls(manifest.task, manifest.profile, files)
 
     @classmethod
     def read_for(cls, path: Path, task: str, profile: str) -> Bundle:

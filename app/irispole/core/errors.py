@@ -1,5 +1,8 @@
 """Failures that a user can act on. Commands print the message alone, with no traceback."""
 
+# What Python raises when a parsed file is not of the shape that its reader expects.
+MALFORMED = (AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+
 
 class IrispoleError(Exception):
     """The work could not be finished."""

@@ -14,13 +14,13 @@ MOST_YAML_BYTES = 2**16
 MOST_TEXT_BYTES = 2**27
 
 
-def read_bytes(path: Path, most_bytes: int) -> bytes:
+def read_bytes(path: Path, most_bytes: int, what: str = "") -> bytes:
     """The limit holds for a device or a pipe too, whose size says nothing."""
     try:
         with path.open("rb") as file:
             content = file.read(most_bytes + 1)
     except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        raise UsageError(f"cannot read {what}{path}: {error.strerror}") from None
     if len(content) > most_bytes:
         raise UsageError(f"{path} is too large: a file of its kind holds at most {most_bytes >> 10:,} KiB")
     return content

@@ -7,7 +7,7 @@ import secrets
 import sys
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -16,7 +16,7 @@ from irispole.core import clock
 from irispole.core.config import Config
 from irispole.core.interfaces import Engine, Frame, FrameSource, LostFrame
 from irispole.runtime.health import Health
-from irispole.runtime.link import Sender
+from irispole.runtime.link import POLL_S, Sender
 from irispole.runtime.messages import SharpEye, Tick
 from irispole.runtime.tap import Tap
 from irispole.vision.detect import Candidate
@@ -73,7 +73,7 @@ class Detectd:
         with closing(source), ThreadPoolExecutor(1, "detect") as pool:
             try:
                 ahead = pool.submit(self._detect_next, stream)
-                while (exposure := ahead.result()) and not self.stop.is_set():
+                while (exposure := self._awaited(ahead)) and not self.stop.is_set():
                     ahead = pool.submit(self._detect_next, stream)
                     if isinstance(exposure, LostFrame):
                         self._note_loss(stream, exposure)
@@ -82,6 +82,14 @@ class Detectd:
                     self.health.beat()
             finally:  # even if the camera has failed, what segmentd holds of this stream is now final
                 self.sender.send(Tick(stream.id, sys.maxsize))
+
+    def _awaited(self, ahead: Future[_Detected | LostFrame | None]) -> _Detected | LostFrame | None:
+        """To wait for the sensor is no hang, for as long as `sensor.timeout_s` allows."""
+        deadline_s = clock.now_s() + self.config.sensor.timeout_s
+        while not ahead.done() and clock.now_s() < deadline_s:
+            wait([ahead], POLL_S)
+            self.health.beat()
+        return ahead.result()
 
     def _detect_next(self, stream: _Stream) -> _Detected | LostFrame | None:
         frame = next(stream.frames, None)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
+from typing import BinaryIO
 
 from irispole.core import clock
 from irispole.core.config import DetectSettings
@@ -16,6 +20,7 @@ from irispole.core.interfaces import Engine, LostFrame
 from irispole.operate.status import require_detectd
 from irispole.runtime.tap import Listener
 from irispole.sources import compact
+from irispole.sources.blocks import block
 from irispole.sources.recording import Recording
 from irispole.vision.following import find_candidates
 from irispole.vision.stages import Stages
@@ -28,17 +33,17 @@ def tapped(run_folder: Path, whole_every_s: float | None) -> Iterator[bytes]:
     """From the running detectd, which never waits for us."""
     require_detectd(run_folder)
 
-    def records() -> Iterator[bytes]:
+    def frames() -> Iterator[bytes]:
         asked_s = -math.inf
         with closing(Listener(run_folder)) as listener:
-            while record := listener.receive(_SILENCE_S):
-                yield record
+            while data := listener.receive(_SILENCE_S):
+                yield data
                 if whole_every_s and clock.now_s() - asked_s >= whole_every_s:
                     listener.ask_for_whole_frame()
                     asked_s = clock.now_s()
         raise IrispoleError(f"detectd sent no frame for {_SILENCE_S:g} s; what was recorded is intact")
 
-    return records()
+    return frames()
 
 
 def converted(
@@ -53,36 +58,73 @@ def converted(
         candidates = [] if isinstance(frame, LostFrame) else find_candidates(engine, frame, settings)
         if whole := bool(whole_every_s and frame.time_s - whole_s >= whole_every_s):
             whole_s = frame.time_s
-        yield compact.encode("", frame, candidates, stages.cut, whole)
+        yield compact.encode(compact.CONVERTED, frame, candidates, stages.cut, whole)
 
 
-def write(
-    path: Path, records: Iterator[bytes], quota_bytes: int, seconds: float | None
-) -> tuple[int, int, str]:
-    """Returns how many frames were written, how many were missed, and why it stopped."""
-    room_bytes = shutil.disk_usage(path.parent).free - _SPARE_BYTES
-    frames = missed = 0
-    elapsed_s, last = 0.0, None
+class Stop(Enum):
+    END = "that is all of it"
+    TIME = "the time is up"
+    ASKED = "stopped"
+    QUOTA = "the quota is used"
+    DISK = "the disk is nearly full"
+
+
+@dataclass
+class Written:
+    frames: int = 0
+    missed: int = 0
+    unreadable: int = 0  # of those missed
+    stop: Stop = Stop.END
+
+
+def write(path: Path, encoded: Iterator[bytes], quota_bytes: int, seconds: float | None) -> Written:
+    if not _has_room(path.parent):
+        raise IrispoleError(
+            f"{Stop.DISK.value}: {_SPARE_BYTES // 10**6} MB must stay free in {path.parent}; "
+            "nothing was recorded"
+        )
+    written = Written()
     with open_private(path) as file:
         file.write(compact.MAGIC)
         try:
-            for data in records:
-                record = compact.decode(data)
-                if last and last.stream == record.stream:
-                    missed += record.frame.index - last.frame.index - 1
-                    elapsed_s += record.frame.time_s - last.frame.time_s
-                last, block = record, compact.framed(data)
-                if seconds is not None and elapsed_s >= seconds:
-                    return frames, missed, "the time is up"
-                if file.tell() + len(block) > min(quota_bytes, room_bytes):
-                    return (
-                        frames,
-                        missed,
-                        "the quota is used" if quota_bytes < room_bytes else "the disk is nearly full",
-                    )
-                file.write(block)
-                frames += not isinstance(record.frame, LostFrame)
-                missed += isinstance(record.frame, LostFrame)
+            written.stop = _copy(encoded, file, path.parent, written, quota_bytes, seconds)
         except KeyboardInterrupt:
-            return frames, missed, "stopped"
-    return frames, missed, "that is all of it"
+            written.stop = Stop.ASKED
+        file.flush()
+        os.fsync(file.fileno())  # some file systems admit only now that they are full
+    return written
+
+
+def _copy(
+    encoded: Iterator[bytes],
+    file: BinaryIO,
+    folder: Path,
+    written: Written,
+    quota_bytes: int,
+    seconds: float | None,
+) -> Stop:
+    elapsed_s, last = 0.0, None
+    for data in encoded:
+        recorded = compact.decode(data)
+        frame = recorded.frame
+        if last and last.stream == recorded.stream:
+            written.missed += frame.index - last.frame.index - 1
+            elapsed_s += frame.time_s - last.frame.time_s
+        last, content = recorded, block(data)
+        if seconds is not None and elapsed_s >= seconds:
+            return Stop.TIME
+        if file.tell() + len(content) > quota_bytes:
+            return Stop.QUOTA
+        if not _has_room(folder, len(content)):  # asked each time, since the spool shares the disk
+            return Stop.DISK
+        file.write(content)
+        if isinstance(frame, LostFrame):
+            written.missed += 1
+            written.unreadable += frame.reason == "unreadable"
+        else:
+            written.frames += 1
+    return Stop.END
+
+
+def _has_room(folder: Path, size_bytes: int = 0) -> bool:
+    return shutil.disk_usage(folder).free - size_bytes > _SPARE_BYTES

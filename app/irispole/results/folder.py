@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -16,19 +17,14 @@ from irispole.core.geometry import Gray
 from irispole.core.interfaces import Frame, LostFrame
 from irispole.core.values import LensVerdict, Sighting
 from irispole.results.fields import describe, plain
-from irispole.sources.images import jpeg, png
+from irispole.sources.images import RESULTS_MARK, jpeg, png
 from irispole.vision.detect import Candidate
 from irispole.vision.passages import Selection
 from irispole.vision.stages import Analysis
 
 FORMAT_VERSION = 1
-RESULTS, FRAMES, PASSAGES, SUMMARY, REPORT = (
-    "results.jsonl",
-    "frames.jsonl",
-    "passages.jsonl",
-    "summary.json",
-    "report.html",
-)
+RESULTS = RESULTS_MARK
+FRAMES, PASSAGES, SUMMARY, REPORT = "frames.jsonl", "passages.jsonl", "summary.json", "report.html"
 THUMBNAILS = "thumbnails.mjpeg"  # JPEGs end to end; a line of FRAMES gives its own offset and length
 _IMAGES = "eyes"
 _OF_THIS_RUN = "captured_s", "stream", "live"  # left out, so that two replays give the same lines
@@ -39,14 +35,16 @@ def trace_file(task: str) -> str:
 
 
 def claim(folder: Path, *outputs: str) -> None:
-    """Makes the folder, for its owner alone since it will hold biometric data.
+    """Makes a folder for biometric data. From here on, all that this process writes is for its owner alone.
 
+    A folder that exists may be shared, such as /tmp, so its own permissions are left as they are.
     It is refused if anything in it matches one of the `outputs` patterns.
     """
     if taken := next((path for pattern in outputs for path in folder.glob(pattern)), None):
         raise UsageError(
             f"{taken} already exists, and is never overwritten; remove {folder} or choose another --out"
         )
+    os.umask(0o077)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

@@ -52,7 +52,7 @@ class Listener:
         self._socket.connect(_address(folder))
 
     def receive(self, timeout_s: float) -> bytes | None:
-        """A record of the compact format."""
+        """One frame, for `compact.decode`."""
         return self._socket.recv()[len(_FRAMES) :] if self._socket.poll(round(1000 * timeout_s)) else None
 
     def ask_for_whole_frame(self) -> None:

@@ -1,13 +1,11 @@
 """What `irispole record` writes: each frame's thumbnail, and the native pixels round every possible eye.
 
-A file is a magic line and then records, each with its length and checksum, so a cut-off file loses only
-its last. docs/formats.md describes a record.
+A file is a magic line and then a block for each frame. docs/formats.md describes the fields.
 """
 
 from __future__ import annotations
 
-import struct
-import zlib
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,18 +13,23 @@ from pathlib import Path
 from typing import Any
 
 import msgpack
+import msgspec
 import numpy as np
 
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Box, Gray, Window
 from irispole.core.interfaces import Frame, LostFrame
+from irispole.core.schema import checked
 from irispole.core.values import Rejected
+from irispole.sources.blocks import Damage, read_blocks
 from irispole.vision.detect import EYE_PER_IRIS, Candidate
 
-_NAME = b"irispole recording "
-MAGIC = _NAME + b"1\n"
-_HEADER = struct.Struct("<II")
-_MOST_RECORD_BYTES = 2**28
+SUFFIX = ".irisrec"
+MAGIC = b"irispole recording 1\n"
+CONVERTED = ""  # the stream of a file that was made from another recording. It begins at frame 0
+_MARK = msgpack.packb("stream")  # the first key of every block
+_MOST_MISSED = 10**6  # frames in a row, or six hours; past that, the recording is taken to start again
+_LOST_BEFORE = "a frame that was already lost when it was recorded"
 _GRID_PX = 16
 _BETWEEN_STREAMS_S = 10.0  # longer than any track lasts
 
@@ -104,74 +107,93 @@ def encode(
     return bytes(msgpack.packb(fields))
 
 
+class _Packed(msgspec.Struct):
+    stream: str
+    frame: int
+    time_s: float
+    lost: str | None = None
+    shape: tuple[int, int] = (0, 0)
+    thumbnail: tuple[int, int, bytes] | None = None
+    patches: tuple[tuple[int, int, int, int, bytes], ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+
+
 def decode(data: bytes) -> RecordedFrame:
-    fields = msgpack.unpackb(data)
-    moment = int(fields["frame"]), float(fields["time_s"])
-    if "lost" in fields:
-        return RecordedFrame(fields["stream"], LostFrame(*moment, fields["lost"]), [])
-    rows, columns, small = fields["thumbnail"]
+    """Raises ValueError for anything else."""
+    packed = checked(msgpack.unpackb(data), _Packed)
+    if packed.thumbnail is None:
+        lost = LostFrame(packed.frame, packed.time_s, packed.lost or "unreadable", _LOST_BEFORE)
+        return RecordedFrame(packed.stream, lost, [])
     patches = [
-        (
-            Window(left, top, right, bottom),
-            np.frombuffer(pixels, np.uint8).reshape(bottom - top, right - left),
-        )
-        for left, top, right, bottom, pixels in fields["patches"]
+        (Window(left, top, right, bottom), _pixels(bottom - top, right - left, content))
+        for left, top, right, bottom, content in packed.patches
     ]
-    thumbnail = np.frombuffer(small, np.uint8).reshape(rows, columns)
-    candidates = [
-        Candidate(**found | {name: found[name] and Box(*found[name]) for name in ("eye_box", "iris_box")})
-        for found in fields["candidates"]
-    ]
-    return RecordedFrame(
-        fields["stream"], CompactFrame(*moment, tuple(fields["shape"]), thumbnail, patches), candidates
-    )
+    frame = CompactFrame(packed.frame, packed.time_s, packed.shape, _pixels(*packed.thumbnail), patches)
+    return RecordedFrame(packed.stream, frame, list(packed.candidates))
 
 
-def framed(record: bytes) -> bytes:
-    return _HEADER.pack(len(record), zlib.crc32(record)) + record
+def _pixels(rows: int, columns: int, content: bytes) -> Gray:
+    return np.frombuffer(content, np.uint8).reshape(rows, columns)
 
 
 def is_compact(path: Path) -> bool:
+    """By its first line or, should that be damaged, by its name."""
     with path.open("rb") as file:
-        start = file.readline(len(MAGIC) + 8)
-    if start.startswith(_NAME) and start != MAGIC:
+        first_line = file.readline(len(MAGIC) + 8)
+    if first_line != MAGIC and re.fullmatch(rb"irispole recording [1-9]\d*\n", first_line):
         raise UsageError(f"{path} was recorded by a newer irispole; upgrade to replay it")
-    return start == MAGIC
+    return first_line == MAGIC or path.suffix.lower() == SUFFIX
 
 
 def read(path: Path) -> Iterator[CompactFrame | LostFrame]:
     """Numbered from 0 with no gaps: a frame that the recorder missed, or that is damaged, is a lost one."""
-    stream, index, time_s, offset, shift_s = None, 0, 0.0, 0, 0.0
-    for data in _records(path):
-        try:
-            record = decode(data)
-        except (ValueError, KeyError, TypeError, msgpack.UnpackException):
-            yield LostFrame(index, time_s, "unreadable", f"{path}: the record of frame {index} is damaged")
-            index += 1
+    index, time_s, shift_s = 0, 0.0, 0.0
+    last: RecordedFrame | None = None
+    damage: Damage | None = None  # since the last good frame
+    for found in _recorded_frames(path):
+        if isinstance(found, Damage):
+            damage = found if damage is None else damage.joined(found)
             continue
-        frame = record.frame
-        if record.stream != stream:  # detectd, or its camera, started again
-            shift_s = 0.0 if stream is None else time_s + _BETWEEN_STREAMS_S - frame.time_s
-            stream, offset = record.stream, index - frame.index
-        for missed in range(index, frame.index + offset):
-            yield LostFrame(missed, time_s, "not_recorded")
-        index, time_s = frame.index + offset + 1, frame.time_s + shift_s
-        yield replace(frame, index=index - 1, time_s=time_s)
+        missed = _missed_between(last, found)
+        if missed is None:  # detectd, or its camera, started again
+            shift_s = 0.0 if last is None else time_s + _BETWEEN_STREAMS_S - found.frame.time_s
+        if missed is None or (damage and not missed):
+            missed = damage.least_blocks if damage else 0
+        yield from _lost_frames(path, range(index, index + missed), time_s, damage)
+        index, time_s = index + missed, found.frame.time_s + shift_s
+        yield replace(found.frame, index=index, time_s=time_s)
+        index, last, damage = index + 1, found, None
+    if damage:
+        yield from _lost_frames(path, range(index, index + damage.least_blocks), time_s, damage)
 
 
-def _records(path: Path) -> Iterator[bytes]:
-    """A damaged one is empty. One that the end of the file cuts short was never finished."""
+def _recorded_frames(path: Path) -> Iterator[RecordedFrame | Damage]:
     with path.open("rb") as file:
-        file.seek(len(MAGIC))
-        while len(header := file.read(_HEADER.size)) == _HEADER.size:
-            length, checksum = _HEADER.unpack(header)
-            if not length:  # zeros that a power cut left
-                return
-            if length > _MOST_RECORD_BYTES:
-                yield b""
-                return
-            if len(data := file.read(length)) == length:
-                yield data if zlib.crc32(data) == checksum else b""
+        for found in read_blocks(file, len(MAGIC), _MARK):
+            yield found if isinstance(found, Damage) else _decoded(found)
+
+
+def _decoded(content: bytes) -> RecordedFrame | Damage:
+    try:
+        return decode(content)
+    except (ValueError, msgpack.UnpackException):
+        return Damage(len(content), least_blocks=1)
+
+
+def _missed_between(last: RecordedFrame | None, found: RecordedFrame) -> int | None:
+    """None where the frames' own numbers cannot tell."""
+    stream, index = (last.stream, last.frame.index) if last else (CONVERTED, -1)
+    missed = found.frame.index - index - 1
+    return missed if found.stream == stream and 0 <= missed <= _MOST_MISSED else None
+
+
+def _lost_frames(path: Path, indices: range, time_s: float, damage: Damage | None) -> Iterator[LostFrame]:
+    for index in indices:
+        if damage:
+            detail = f"{path}: frame {index} is in {damage.size_bytes:,} bytes that are damaged or cut off"
+            yield LostFrame(index, time_s, "unreadable", detail)
+        else:
+            yield LostFrame(index, time_s, "not_recorded")
 
 
 def _patch(frame: Frame, window: Window) -> list[Any] | None:

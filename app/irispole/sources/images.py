@@ -17,6 +17,7 @@ from irispole.vision.resample import thumbnail_factor
 
 RAW = ".raw"
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", RAW, ".tif", ".tiff", ".webp"})
+RESULTS_MARK = "results.jsonl"  # marks a folder whose images irispole made
 MOST_PIXELS = 2**27  # eight times the sensor's
 MOST_FILE_BYTES = 2**30
 _LEAST_SIDE_PX = 8
@@ -48,6 +49,14 @@ def image_files(folder: Path, recursive: bool = False) -> list[Path]:
         if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and not path.is_dir()
     ]
     return natsorted(sorted(files), key=str, alg=ns.IGNORECASE)
+
+
+def images_below(folder: Path) -> list[Path]:
+    """Those of a folder and its subfolders, except hidden ones and those that irispole's results are in."""
+    files = image_files(folder, recursive=True)
+    subfolders = {folder / part for file in files for part in file.relative_to(folder).parents[:-1]}
+    skipped = {path for path in subfolders if path.name.startswith(".") or (path / RESULTS_MARK).exists()}
+    return [file for file in files if skipped.isdisjoint(file.parents)]
 
 
 def read_image(path: Path, encoding: Encoding = Encoding()) -> Gray:

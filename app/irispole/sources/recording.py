@@ -50,8 +50,8 @@ class Recording:
         )
         self.fps = playback.fps or (reel and reel.fps) or SENSOR_FPS
         self.length = len(range(reel.length if reel else 0)[playback.frames])  # 0 if it is not known
-        if reel and reel.length and not self.length:
-            raise UsageError(f"--frames selects nothing: {path} has {reel.length} frames, counted from 0")
+        if not self.length:
+            self._require_a_frame()
         self._bit_depth = playback.encoding.bit_depth or (self._evident_depth(reel) if reel else None)
 
     def __iter__(self) -> Iterator[Frame | LostFrame]:
@@ -64,6 +64,22 @@ class Recording:
 
     def close(self) -> None:
         """Nothing stays open between frames of a folder, and a video closes with its iterator."""
+
+    def _require_a_frame(self) -> None:
+        """A compact recording, and some videos, do not state their length, so they are counted."""
+        wanted, reel = self._playback.frames, self._reel
+        first = wanted.start or 0
+        if reel and reel.length:
+            length = reel.length
+        else:
+            frames = reel.pictures(slice(None)) if reel else compact.read(self.path)
+            length = sum(1 for _ in itertools.islice(frames, first + 1))
+        if not length:
+            raise UsageError(f"{self.path} holds no frames")
+        if length <= first:
+            raise UsageError(f"--frames selects nothing: {self.path} has {length} frames, counted from 0")
+        if wanted.stop is not None and wanted.stop <= first:
+            raise UsageError(f"--frames selects nothing: it ends before frame {wanted.stop}")
 
     def _evident_depth(self, reel: Reel) -> int | None:
         """One dark frame cannot tell 16 bits from fewer, but a brighter one of the same recording can."""

@@ -22,6 +22,7 @@ from irispole.sources.images import (
     Encoding,
     decode,
     image_files,
+    images_below,
     mapped,
 )
 
@@ -59,6 +60,11 @@ def _folder(path: Path, encoding: Encoding) -> Reel:
     files = image_files(path)
     if not files:
         raise UsageError(f"{path} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
+    if (nested := len(images_below(path)) - len(files)) > len(files):
+        raise UsageError(
+            f"{path} holds {len(files)} of its own images and {nested} in subfolders; "
+            "name each folder of frames as a recording"
+        )
     if any(file.suffix.lower() == RAW for file in files):
         encoding.raw_shape(path)
     ((stem, copies),) = Counter(file.stem for file in files).most_common(1)

@@ -12,7 +12,7 @@ from functools import partial
 import msgspec
 
 from irispole.core.config import DeliverySettings, PoleSettings
-from irispole.core.errors import IrispoleError, UsageError
+from irispole.core.errors import IrispoleError
 from irispole.runtime.process import Daemon
 from irispole.sources.recording import Recording
 from irispole.wiring.live import run_detectd, run_segmentd
@@ -25,8 +25,6 @@ class Rehearsal:
     """Make it before any thread, since it forks."""
 
     def __init__(self, platform: Platform, recording: Recording) -> None:
-        if next(iter(recording), None) is None:
-            raise UsageError(f"{recording.path} holds no frames")
         platform.check_models()
         private = tempfile.mkdtemp(prefix="irispole-")
         self._tidy = partial(shutil.rmtree, private, ignore_errors=True)

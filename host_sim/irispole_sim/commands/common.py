@@ -52,14 +52,14 @@ class Stills:
     """The images that a command was given. Unreadable ones are named, and set the exit status."""
 
     def __init__(self, inputs: Sequence[Path], encoding: Encoding) -> None:
-        from irispole.sources.images import RAW, image_files
+        from irispole.sources.images import RAW, images_below
 
         self.paths: list[Path] = []
         self._encoding, self._unreadable = encoding, 0
         for path in inputs:
             if not path.exists():
                 raise UsageError(f"there is no file or folder {path}")
-            found = image_files(path) or image_files(path, recursive=True) if path.is_dir() else [path]
+            found = images_below(path) if path.is_dir() else [path]
             if not found:
                 raise UsageError(f"{path} holds no images")
             self.paths += found

@@ -18,6 +18,7 @@ from irispole.core.config import SIMULATED_LENS, Config, load_config
 from irispole.core.errors import IrispoleError, UsageError
 from irispole.core.text import read_text
 from irispole.sources.compact import is_compact
+from irispole.sources.images import mapped
 from irispole.wiring.profiles import DEFAULT
 from irispole_sim.hil import digests
 
@@ -57,7 +58,7 @@ class Suite:
 
     def digests(self) -> dict[str, str]:
         files = [*self.recordings, *self.folder.glob(SETTINGS), *filter(None, [self.lens_file])]
-        return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+        return {path.name: hashlib.sha256(mapped(path).data).hexdigest() for path in files}
 
     def check_reference(self) -> None:
         inputs = self.reference / _INPUTS

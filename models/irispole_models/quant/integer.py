@@ -7,11 +7,13 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from irispole.core.bundle import Bundle
+from irispole.core.bundle import GRAPH_FILE, Bundle
+from irispole.core.errors import MALFORMED, UsageError
 from irispole.core.geometry import Floats
 from irispole.core.interfaces import Tensor
 from irispole_models.networks.graph import WEIGHTED, Graph, Layer
@@ -69,13 +71,22 @@ class IntegerGraph:
                 for kind, fixed in (("weight", self.weights[layer.name]), ("bias", self.biases[layer.name])):
                     arrays[f"{layer.name}.{kind}"], entry[f"{kind}_fix_point"] = fixed
             layers.append(entry)
-        return {"graph.json": json.dumps(layers, indent=1).encode(), "weights.npz": pack_arrays(arrays)}
+        return {GRAPH_FILE: json.dumps(layers, indent=1).encode(), "weights.npz": pack_arrays(arrays)}
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> IntegerGraph:
+        try:
+            return cls._unpacked(bundle)
+        except (BadZipFile, EOFError, OSError, *MALFORMED) as error:
+            raise UsageError(
+                f"the {bundle.task}'s bundle holds no network that can be read: {error!r}"
+            ) from None
+
+    @classmethod
+    def _unpacked(cls, bundle: Bundle) -> IntegerGraph:
         arrays = unpack_arrays(bundle.files["weights.npz"])
         layers, weights, biases = [], {}, {}
-        for entry in json.loads(bundle.files["graph.json"]):
+        for entry in json.loads(bundle.files[GRAPH_FILE]):
             name = entry["name"]
             if entry["op"] in WEIGHTED:
                 weights[name] = Fixed(arrays[f"{name}.weight"], entry.pop("weight_fix_point"))

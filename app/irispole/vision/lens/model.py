@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from irispole.core.errors import UsageError
+from irispole.core.errors import MALFORMED, UsageError
 from irispole.core.geometry import Floats
 from irispole.vision.lens import radial, regularity, runlength, zernike
 from irispole.vision.resample import sample
@@ -98,6 +98,6 @@ class LensModel:
                 raise ValueError(f"there is no feature {min(unknown)}")
             if layers[-1][1].shape != (1,) or not math.isfinite(model.logits(np.ones(len(model.names)))):
                 raise ValueError("its layers do not give one number")
-        except (KeyError, IndexError, TypeError, ValueError) as error:
+        except MALFORMED as error:
             raise UsageError(f"{name} is damaged or not a lens model: {error!r}") from None
         return model
