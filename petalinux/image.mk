@@ -15,18 +15,18 @@ SUITE_SEEDS := 1 2 3
 SUITE_PX := 4096
 OELINT := $(VENV)-oelint/bin/oelint-adv
 CORTEX := build/cortex-a53
-SITE_TOOL = $(BIN)/python petalinux/tools/site_inputs.py $(if $(filter 1,$(RESEARCH)),--research)
+SITE_TOOL = $(BIN)/python petalinux/tools/site_inputs.py $(if $(filter 1,$(RESEARCH)),--research) $(NO_SENSOR_OPTION)
 export PATH := $(PATH):/usr/sbin:/sbin
 
 # A site's own model, or else the shipped one.
 site_model = $$(test -f "$(SITE)/$(1).irismodel" && echo "$(SITE)/$(1).irismodel" || echo $(1))
 # Changes with anything that goes into the bitstream, and with the bitstream itself.
-fabric_digest = { echo $(MODULE); cat "$(SITE)/sensor.yaml" "$(SITE)/pins.csv" board/dpu.tcl board/fabric.dtso \
+fabric_digest = { echo $(MODULE) $(NO_SENSOR_OPTION); cat "$(SITE)/sensor.yaml" "$(SITE)/pins.csv" board/dpu.tcl board/fabric.dtso \
 	vivado/rtl/* vivado/tcl/* vivado/tools/*.py $(FABRIC_OUT)/irispole.bit; } 2>/dev/null | sha256sum
 
 .PHONY: image update system site-fabric system-tools card-tools update-tools hil hil-tools test-board board-tools
 
-image: card-tools system ## Build the image for SD card and eMMC: SITE=DIR DPU_IP=DIR [RESEARCH=1]
+image: card-tools system ## Build the image for SD card and eMMC: SITE=DIR DPU_IP=DIR [RESEARCH=1 NO_SENSOR=1]
 	petalinux/tools/assemble-card.sh $(IMAGE_OUT)/project/images/linux $(IMAGE_OUT)/irispole.img
 
 update: update-tools system ## Build a signed update, with the same arguments

@@ -5,7 +5,9 @@ PINS ?= board/pins.example.csv
 MODULE ?= 4DE21FA
 VIVADO ?= vivado
 DPU_IP ?=
+NO_SENSOR ?=
 
+NO_SENSOR_OPTION = $(if $(filter 1,$(NO_SENSOR)),--no-sensor)
 FABRIC_OUT := build/vivado
 TCLINT := $(VENV)-tclint/bin/tclint
 
@@ -34,8 +36,8 @@ $(TCLINT): vivado/tclint-requirements.txt | $(VENV)/.rtl
 registers: $(VENV)/.rtl ## Regenerate what comes from board/grabber.rdl
 	$(BIN)/python vivado/tools/generate_registers.py
 
-bitstream: bitstream-tools $(VENV)/.rtl ## Build the fabric with Vivado: SENSOR=FILE PINS=FILE DPU_IP=DIR [MODULE=4DI21FA]
-	$(BIN)/python vivado/tools/prepare_build.py "$(SENSOR)" "$(PINS)" $(FABRIC_OUT)
+bitstream: bitstream-tools $(VENV)/.rtl ## Build the fabric with Vivado: DPU_IP=DIR, and SENSOR=FILE PINS=FILE or NO_SENSOR=1 [MODULE=4DI21FA]
+	$(BIN)/python vivado/tools/prepare_build.py $(NO_SENSOR_OPTION) "$(SENSOR)" "$(PINS)" $(FABRIC_OUT)
 	dtc -@ -I dts -O dtb -o $(FABRIC_OUT)/irispole.dtbo board/fabric.dtso
 	$(VIVADO) -mode batch -nojournal -log $(FABRIC_OUT)/vivado.log -source vivado/tcl/build.tcl \
 		-tclargs $(MODULE) "$(DPU_IP)" $(FABRIC_OUT)

@@ -15,17 +15,19 @@ from irispole_models import catalogue
 from irispole_models.card import Card
 
 TASKS = ("detector", "segmenter")
-FABRIC = ("irispole.bit", "irispole.hwh", "irispole.dtbo", "sensor.yaml")
+FABRIC = ("irispole.bit", "irispole.hwh", "irispole.dtbo")
 LENS = "lens-default.json"
 
 
-def check(site: Path, research: bool) -> None:
+def check(site: Path, research: bool, no_sensor: bool) -> None:
     for folder in (site.resolve(), Path.cwd()):
         if not re.fullmatch(r"[A-Za-z0-9/._+-]+", str(folder)):
             raise UsageError(f"BitBake cannot work in {folder}: keep spaces and symbols out of the path")
-    for name in ("sensor.yaml", "pins.csv", "signing.crt"):
+    for name in () if no_sensor else ("sensor.yaml", "pins.csv"):
         if not (site / name).is_file():
-            raise UsageError(f"{site / name} is missing; docs/image.md says what it holds")
+            raise UsageError(f"{site / name} is missing; see docs/fabric.md, or add NO_SENSOR=1")
+    if not (site / "signing.crt").is_file():
+        raise UsageError(f"{site / 'signing.crt'} is missing; docs/image.md says how to make it")
     _check_certificate(site / "signing.crt")
     if not any(site.glob("layers/*/recipes-*/*/rauc*.bb")):
         raise UsageError(f"{site / 'layers'} has no recipe for rauc; put meta-rauc's langdale branch there")
@@ -34,9 +36,13 @@ def check(site: Path, research: bool) -> None:
         _read_model(own if own.exists() else catalogue.shipped(task, "default"), task, research)
 
 
-def stage(site: Path, fabric: Path, models: Path, payload: Path, version: Path, research: bool) -> None:
+def stage(
+    site: Path, fabric: Path, models: Path, payload: Path, version: Path, research: bool, no_sensor: bool
+) -> None:
     """The signing key stays behind: only the certificate goes into an image."""
     files = {f"share/fabric/{name}": fabric / name for name in FABRIC} | {"keyring.pem": site / "signing.crt"}
+    if not no_sensor:
+        files["share/fabric/sensor.yaml"] = fabric / "sensor.yaml"
     files["share/release/version"] = version
     for task in TASKS:
         path = files[f"share/models/{task}{SUFFIX}"] = models / f"{task}{SUFFIX}"
@@ -74,6 +80,7 @@ def _read_model(path: Path, task: str, research: bool) -> Bundle:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--research", action="store_true", help="allow research-only weights")
+    parser.add_argument("--no-sensor", action="store_true", help="need no description and no pins")
     steps = parser.add_subparsers(required=True)
     for step, folders in ((check, ["site"]), (stage, ["site", "fabric", "models", "payload", "version"])):
         command = steps.add_parser(step.__name__)

@@ -106,6 +106,18 @@ def test_the_bitstream_is_built_again_only_when_its_inputs_change(make, site, pr
     assert len(programs.calls("submake bitstream")) == 2
 
 
+def test_a_build_with_no_sensor_needs_no_description_and_no_pins(make, site, programs, tmp_path):
+    make("update")
+    make("update", "NO_SENSOR=1")
+    assert len(programs.calls("submake bitstream")) == 2
+    for name in ("sensor.yaml", "pins.csv"):
+        (site / name).unlink()
+    assert "or add NO_SENSOR=1" in make("image", status=2)
+    make("image", "NO_SENSOR=1")
+    staged = {path.name for path in (tmp_path / "image/payload/share/fabric").iterdir()}
+    assert staged == {"irispole.bit", "irispole.hwh", "irispole.dtbo"}
+
+
 def test_research_weights_go_in_only_when_asked_for(make, site, programs, tmp_path):
     write_models(site, True, {})
     assert "add RESEARCH=1" in make("image", status=2)

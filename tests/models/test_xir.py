@@ -1,5 +1,6 @@
 """Against AMD's own library, and AMD's own outputs."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -94,19 +95,43 @@ def test_xir_reads_the_export_back_whole(task, profile, tmp_path):
             assert theirs[name].fix_point == fix_point
 
 
-def test_compile_bundles_one_dpu_subgraph_and_refuses_anything_else(data, tmp_path):
-    """The stand-in for vai_c_xir answers with whichever file it is given as arch.json."""
-    (tmp_path / "compiler.sh").write_text('cp "$4" "$6/$8.xmodel"')
-    amds, uncompiled = data / "dpu/yolox_nano_416_b1024.xmodel", tmp_path / "plain.xmodel"
-    irispole("model", "export", "detector", "--out", uncompiled)
-    command = "model", "compile", "detector", "--out", tmp_path / "out", "--compiler"
-    assert "not on the PATH" in irispole(*command, "no-such-compiler", "--arch", amds, status=2).stderr
-    assert (
-        "0 DPU subgraphs"
-        in irispole(*command, f"sh {tmp_path}/compiler.sh", "--arch", uncompiled, status=1).stderr
-    )
-    irispole(*command, f"sh {tmp_path}/compiler.sh", "--arch", amds)
-    assert Bundle.read(tmp_path / "out").files[XMODEL_FILE] == amds.read_bytes()
+# Stands in for vai_c_xir. Its arch.json names the layers that it leaves to the CPU.
+COMPILER = """
+import json, sys, xir
+_, _, source, _, arch, _, folder, _, name = sys.argv
+graph, on_cpu = xir.Graph.deserialize(source), ("pixels", *json.load(open(arch)))
+for op in graph.get_ops():
+    op.get_output_tensor().set_attr("fix_point", 0)
+root = graph.get_root_subgraph()
+root.create_child_subgraph()
+parts = {part for part in root.get_children() if not next(iter(part.get_ops())).get_name().startswith(on_cpu)}
+root.merge_children(parts).set_attr("device", "DPU")
+graph.serialize(f"{folder}/{name}.xmodel")
+"""
+
+
+def test_compile_bundles_only_what_the_pole_would_run(data, tmp_path):
+    (tmp_path / "compiler.py").write_text(COMPILER)
+    (tmp_path / "copy.sh").write_text('cp "$4" "$6/$8.xmodel"')  # answers with its arch.json
+    partition, copy = f"{sys.executable} {tmp_path}/compiler.py", f"sh {tmp_path}/copy.sh"
+    arch, out, plain = (tmp_path / name for name in ("arch.json", "out", "plain.xmodel"))
+
+    def compile_with(compiler, arch, status):
+        options = "--out", out, "--compiler", compiler, "--arch", arch
+        return irispole("model", "compile", "segmenter", *options, status=status).stderr
+
+    irispole("model", "export", "segmenter", "--out", plain)
+    assert "not on the PATH" in compile_with("no-such-compiler", plain, 2)
+    assert "0 DPU subgraphs" in compile_with(copy, plain, 1)
+    assert "of another network" in compile_with(copy, data / "dpu/yolox_nano_416_b1024.xmodel", 1)
+    *_, head = IntegerGraph.from_bundle(Bundle.read(shipped("segmenter", "default"))).graph
+    arch.write_text(json.dumps([head.name]))
+    assert f"left layers to the CPU: the DPU should have {head.name}" in compile_with(partition, arch, 1)
+    assert not out.exists()
+
+    arch.write_text("[]")
+    compile_with(partition, arch, 0)
+    assert XMODEL_FILE in Bundle.read(out).files
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the saturating kernels are x86's")

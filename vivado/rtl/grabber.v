@@ -1,4 +1,5 @@
 `include "registers.vh"
+`include "sensor_link.vh"
 
 // All of our logic, as one cell of the block design.
 //
@@ -176,6 +177,11 @@ module grabber #(
   wire [1:0] sensor_kind, pattern_kind;
   wire [127:0] sensor_pixels, pattern_pixels;
 
+`ifdef NO_SENSOR  // the receiver's input buffers would need pins
+  wire unused_link = &{lane_clock_p, lane_clock_n, lane_p, lane_n, lane_select, control, WATCH_CYCLES[0]};
+  assign {sensor_valid, sensor_kind, sensor_pixels, lost_lock, lanes_trained, lane_eye_taps, lane_delay_taps} = 0;
+  assign {status[`STATUS_LINK_CLOCK], status[`STATUS_LINK_LOCKED]} = 0;
+`else
   receiver #(.WIDTH(WIDTH), .HEIGHT(HEIGHT), .WATCH_CYCLES(WATCH_CYCLES)) link (
       .clock_p(lane_clock_p), .clock_n(lane_clock_n), .lane_p(lane_p), .lane_n(lane_n),
       .clk(clk), .enable(control[`CONTROL_LINK_ON]),
@@ -184,6 +190,7 @@ module grabber #(
       .lanes_trained(lanes_trained), .lane_select(lane_select),
       .lane_eye_taps(lane_eye_taps), .lane_delay_taps(lane_delay_taps)
   );
+`endif
 
   pattern_generator #(.WIDTH(WIDTH), .HEIGHT(HEIGHT)) pattern (
       .clk(clk), .enable(run && use_pattern), .start(tick), .seed(period_index[7:0]), .ready(half_empty),

@@ -115,9 +115,22 @@ proc add_grabber {clock_mhz} {
     wire clocks/clk_core grabber/aclk
     wire clocks/locked grabber/aclk_locked
     wire reset_core/peripheral_aresetn grabber/aresetn
+}
+
+proc connect_carrier {} {
     foreach {name direction width} $::carrier_ports {
         set range [expr {$width > 1 ? "-from [expr {$width - 1}] -to 0" : ""}]
         connect_bd_net [create_bd_port -dir $direction {*}$range $name] [get_bd_pins grabber/$name]
+    }
+}
+
+# With no sensor the design has no pins at all, so it suits any carrier.
+proc tie_off_carrier {} {
+    foreach {name direction width} $::carrier_ports {
+        if {$direction eq "I"} {
+            add_ip no_$name xlconstant:1.1 [list CONST_WIDTH $width CONST_VAL 0]
+            wire no_$name/dout grabber/$name
+        }
     }
 }
 
@@ -168,12 +181,17 @@ proc connect_interrupts {} {
     wire interrupts/dout ps/pl_ps_irq0
 }
 
-proc make_block_design {dpu_settings clock_mhz} {
+proc make_block_design {dpu_settings clock_mhz has_sensor} {
     create_bd_design system
     add_processor
     add_clocks $clock_mhz
     add_dpus $dpu_settings
     add_grabber $clock_mhz
+    if {$has_sensor} {
+        connect_carrier
+    } else {
+        tie_off_carrier
+    }
     connect_registers
     connect_memory
     connect_interrupts

@@ -2,7 +2,7 @@
 #
 #   vivado -mode batch -source build.tcl -tclargs MODULE DPU_IP OUT
 #
-# OUT already holds what tools/prepare_build.py wrote.
+# OUT already holds what tools/prepare_build.py wrote: carrier.xdc is there only if there is a sensor.
 
 set scripts [file dirname [file normalize [info script]]]
 source $scripts/../../board/dpu.tcl
@@ -13,6 +13,12 @@ source $scripts/reports.tcl
 set modules {
     4DE21FA {xczu4ev-sfvc784-1-e trenz.biz:te0820_4ev_1e:part0:2.0}
     4DI21FA {xczu4ev-sfvc784-1-i trenz.biz:te0820_4ev_1i:part0:2.0}
+}
+
+# Only Vivado's window looks for boards where the Store has put them.
+proc find_store_boards {} {
+    set store [get_property LOCAL_ROOT_DIR [xhub::get_xstores xilinx_board_store]]
+    set_param board.repoPaths [concat [get_param board.repoPaths] [list $store]]
 }
 
 proc make_project {scripts part board dpu_ip out} {
@@ -30,9 +36,12 @@ proc make_project {scripts part board dpu_ip out} {
     set rtl [file dirname $scripts]/rtl
     add_files [concat [glob -directory $rtl *.v *.vh] [list $out/sensor_link.vh]]
     set_property include_dirs [list $rtl $out] [current_fileset]
+    update_compile_order -fileset sources_1
+}
+
+proc add_sensor_constraints {scripts out} {
     add_files -fileset constrs_1 [list $out/carrier.xdc $scripts/timing.xdc]
     set_property -dict {USED_IN_SYNTHESIS false PROCESSING_ORDER LATE} [get_files timing.xdc]
-    update_compile_order -fileset sources_1
 }
 
 proc make_top {} {
@@ -74,8 +83,13 @@ set out [file normalize $out]
 # A failed build must not leave an older one's results to be shipped.
 file delete $out/irispole.bit $out/irispole.hwh $out/system.xsa $out/arch.json
 
+find_store_boards
 make_project $scripts {*}[dict get $modules $module] [file normalize $dpu_ip] $out
-make_block_design $dpu_settings $dpu_clock_mhz
+set has_sensor [file exists $out/carrier.xdc]
+if {$has_sensor} {
+    add_sensor_constraints $scripts $out
+}
+make_block_design $dpu_settings $dpu_clock_mhz $has_sensor
 make_top
 implement
 write_reports $out

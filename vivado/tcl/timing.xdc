@@ -1,6 +1,7 @@
-# Constraints that do not depend on the carrier. carrier.xdc has the pins and creates lane_clock.
+# The sensor's constraints that do not depend on the carrier. carrier.xdc has the pins and creates lane_clock.
 
-set core_clock [get_clocks -of_objects [get_pins system_i/clocks/clk_core]]
+# Each clock is found at a primitive's pin. Synthesis may rename or dissolve a module's own pins.
+set core_clock [get_clocks -of_objects [get_pins -hierarchical -filter {NAME =~ */timer/now_reg*/C}]]
 set byte_clock [get_clocks -of_objects [get_pins -hierarchical -filter {NAME =~ */phy/byte_buffer/O}]]
 
 # Everything that crosses is synchronised or Gray-coded, or is data that such a signal guards.

@@ -34,8 +34,8 @@ def filled_pins(folder):
 
 
 def include_dirs(folder, description=EXAMPLE_SENSOR):
-    """Writes the description's header into `folder`, as a build does."""
-    (folder / "sensor_link.vh").write_text(link_header(load_description(description).link))
+    """Writes the description's header into `folder`, as a build does. None is no sensor."""
+    (folder / "sensor_link.vh").write_text(link_header(description and load_description(description).link))
     return [RTL, folder]
 
 
@@ -46,14 +46,14 @@ def run(*command, **options):
     return result.stdout
 
 
-def verilator(folder, *options):
-    includes = [f"-I{path}" for path in include_dirs(folder)]
+def verilator(folder, *options, description=EXAMPLE_SENSOR):
+    includes = [f"-I{path}" for path in include_dirs(folder, description)]
     files = [MODELS / "primitives.vlt", MODELS / "primitives.v", *SOURCES]
     return run(
         "verilator", "--default-language", "1364-2005", "--top", "grabber", *includes, *options, *files
     )
 
 
-def yosys(folder, script, read_options=""):
-    includes = " ".join(f"-I{path}" for path in include_dirs(folder))
+def yosys(folder, script, read_options="", description=EXAMPLE_SENSOR):
+    includes = " ".join(f"-I{path}" for path in include_dirs(folder, description))
     return run("yosys", "-q", "-f", f"verilog {read_options} {includes}", "-p", script, *SOURCES, cwd=folder)

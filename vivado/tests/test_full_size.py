@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 import wire
 from cached_memory import ADDRESS, CachedMemory
-from design import MODELS, edited_example, verilator
+from design import EXAMPLE_SENSOR, MODELS, edited_example, verilator
 
+from irispole.core.errors import UsageError
 from irispole.core.geometry import Window
 from irispole.core.sensor_settings import SensorSettings
 from irispole.hardware.bring_up import check_capture, expected_pattern
@@ -24,15 +25,19 @@ SHAPE = (4096, 4096)
 CLOCK_HZ = 150_000_000
 
 
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("verilator")
+def compiled(folder, description):
     verilator(
         folder,
         *("--cc", "--exe", "--build", "-O3", "-MAKEFLAGS", "OPT_FAST=-O2", "--Mdir", folder),
         *("-CFLAGS", "-fPIC", "-LDFLAGS", "-shared", "-o", "model.so", MODELS / "full_size.cpp"),
+        description=description,
     )
     return ctypes.CDLL(str(folder / "model.so"))
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return compiled(tmp_path_factory.mktemp("verilator"), EXAMPLE_SENSOR)
 
 
 class CompiledFabric:
@@ -102,3 +107,11 @@ def test_the_bring_up_check_passes_a_good_board_and_fails_a_slow_one(model):
 
     with CompiledFabric(model, 50).grabber(test_pattern=True, frame_rate_fps=94.0) as grabber:
         assert check_capture(grabber, 2, test_pattern=True)[1] == ["1 of 3 frames were lost"]
+
+
+def test_a_build_with_no_sensor_gives_the_pattern_and_nothing_else(tmp_path):
+    fabric = CompiledFabric(compiled(tmp_path, None), 0)
+    with pytest.raises(UsageError, match="built with no sensor"):
+        fabric.grabber()
+    with fabric.grabber(test_pattern=True, frame_rate_fps=120.0) as grabber:
+        assert check_capture(grabber, 2, test_pattern=True)[1] == []

@@ -22,6 +22,12 @@ def test_generated_register_files_are_current():
 
 def test_verilator_finds_nothing(tmp_path):
     assert verilator(tmp_path, "--lint-only", "-Wall") == ""
+    assert verilator(tmp_path, "--lint-only", "-Wall", description=None) == ""
+
+
+def test_with_no_sensor_nothing_needs_a_pin(tmp_path):
+    yosys(tmp_path, "hierarchy -top grabber; select -assert-any t:IBUFDS")
+    yosys(tmp_path, "hierarchy -top grabber; select -assert-none t:IBUFDS t:ISERDESE3", description=None)
 
 
 def test_the_logic_leaves_room_for_the_dpus(tmp_path, report):

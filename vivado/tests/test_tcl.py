@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from design import MODELS, ROOT, SOURCES, edited_example, filled_pins, run, yosys
-from prepare_build import prepare
+from prepare_build import prepare, prepare_without_sensor
 
 from irispole.hardware import grabber, registers
 
@@ -20,9 +20,11 @@ SIZES = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 
 
 class Build:
-    def __init__(self, folder, module="4DE21FA", **slacks):
+    def __init__(self, folder, module="4DE21FA", sensor=True, **slacks):
         self.out = folder / "out put"
         prepare(edited_example(folder, assumed="false"), filled_pins(folder), self.out)
+        if not sensor:  # over what an earlier build has left
+            prepare_without_sensor(self.out)
         self.result = subprocess.run(
             ["tclsh", MODELS / "vivado.tcl", ROOT / "vivado/tcl/build.tcl", module, folder, self.out],
             cwd=folder,
@@ -100,13 +102,36 @@ def test_carrier_ports_match_the_rtl_and_each_has_a_pin(build, modules):
     assert constrained <= bits
 
 
-def test_the_constraints_name_real_cells(build, modules):
-    filters = [words[-1] for words in build.calls("get_pins") if "-filter" in words]
-    assert filters
-    for text in filters:
+def test_the_constraints_name_only_primitives_that_exist(build, modules):
+    searches = build.calls("get_pins")
+    assert searches
+    for *options, text in searches:
+        assert options == ["-hierarchical", "-filter"]
         instance, cell, pin = text.removeprefix("NAME =~ */").split("/")
-        cells = modules[modules["receiver"]["cells"][instance]["type"]]["cells"]
-        assert any(pin in found["connections"] for name, found in cells.items() if Path(name).match(cell))
+        (module,) = (
+            modules[m["cells"][instance]["type"]] for m in modules.values() if instance in m["cells"]
+        )
+        primitives = {name: found["connections"] for name, found in module["cells"].items()}
+        for found in module["cells"].values():  # Vivado names a flip-flop after its signal
+            if found["type"] == "$dff":
+                signals = (
+                    name
+                    for name, net in module["netnames"].items()
+                    if net["bits"] == found["connections"]["Q"]
+                )
+                primitives |= {f"{signal}_reg": ["C"] for signal in signals}
+        assert any(pin in pins for name, pins in primitives.items() if Path(name).match(cell)), text
+
+
+def test_a_build_with_no_sensor_has_no_pins_and_no_floating_input(tmp_path, modules):
+    build = Build(tmp_path, sensor=False)
+    assert build.result.returncode == 0, build.result.stderr
+    assert build.calls("create_bd_port") == build.calls("get_ports") == []
+    assert not (build.out / "sensor.yaml").exists()
+    for name, port in modules["grabber"]["ports"].items():
+        if port["direction"] == "input" and name.startswith(("lane_", "spi_")):
+            constant = build.settings(build.driver_of(f"grabber/{name}").removesuffix("/dout"))
+            assert constant == {"CONST_WIDTH": str(len(port["bits"])), "CONST_VAL": "0"}
 
 
 def test_addresses_agree_with_the_device_tree(build, node):

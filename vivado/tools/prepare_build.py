@@ -17,6 +17,7 @@ from irispole.hardware.description import LANES, SYNC_WORDS, Link, load_descript
 PAIRS = ["lane_clock_p", *(f"lane_p[{lane}]" for lane in range(LANES))]
 SINGLES = ["sensor_reset_n", "trigger", "strobe", "spi_sclk", "spi_mosi", "spi_cs_n", "spi_miso"]
 COLUMNS = ["port", "pin", "iostandard"]
+LINK_MACROS = ["ID", "MSB_FIRST", *map(str.upper, SYNC_WORDS), "LANE_ORDER", "INVERTED_LANES"]
 
 
 class Pin(NamedTuple):
@@ -24,16 +25,22 @@ class Pin(NamedTuple):
     iostandard: str
 
 
-def link_header(link: Link) -> str:
-    values = {
+def link_header(link: Link | None) -> str:
+    """With no link, the receiver is left out, but its source must still parse."""
+    values = _link_values(link) if link else dict.fromkeys(LINK_MACROS, "0")
+    defines = "".join(f"`define LINK_{name} {value}\n" for name, value in values.items())
+    absent = "" if link else "`define NO_SENSOR\n"
+    return f"// Generated from the sensor description.\n`ifndef LINK_ID\n{defines}{absent}`endif\n"
+
+
+def _link_values(link: Link) -> dict[str, str]:
+    return {
         "ID": f"32'h{link.checksum:08X}",
         "MSB_FIRST": f"1'b{link.msb_first:d}",
         **{word.upper(): f"10'h{getattr(link, word):03X}" for word in SYNC_WORDS},
         "LANE_ORDER": "64'h" + "".join(f"{pixel:X}" for pixel in reversed(link.lane_order)),
         "INVERTED_LANES": f"16'h{sum(1 << lane for lane in link.inverted_lanes):04X}",
     }
-    defines = "".join(f"`define LINK_{name} {value}\n" for name, value in values.items())
-    return f"// Generated from the sensor description.\n`ifndef LINK_ID\n{defines}`endif\n"
 
 
 def read_pins(path: Path) -> dict[str, Pin]:
@@ -97,7 +104,7 @@ def prepare(sensor: Path, pin_table: Path, out: Path) -> None:
     if description.assumed:
         raise UsageError(
             f"{sensor} is marked `assumed: true`, so its values are not a real sensor's. "
-            "Fill in a copy from the datasheet, then set `assumed: false`."
+            "Fill in a copy from the datasheet, then set `assumed: false`; or build with NO_SENSOR=1."
         )
     constraints = carrier_constraints(read_pins(pin_table), description.link)
     out.mkdir(parents=True, exist_ok=True)
@@ -106,13 +113,24 @@ def prepare(sensor: Path, pin_table: Path, out: Path) -> None:
     (out / "sensor.yaml").write_bytes(sensor.read_bytes())
 
 
+def prepare_without_sensor(out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "sensor_link.vh").write_text(link_header(None))
+    for name in ("carrier.xdc", "sensor.yaml"):
+        (out / name).unlink(missing_ok=True)
+
+
 @click.command(help=__doc__)
+@click.option("--no-sensor", is_flag=True, help="Read neither file: the test pattern is the only source.")
 @click.argument("sensor", type=Path)
 @click.argument("pin_table", type=Path)
 @click.argument("out", type=Path)
-def main(sensor: Path, pin_table: Path, out: Path) -> None:
+def main(no_sensor: bool, sensor: Path, pin_table: Path, out: Path) -> None:
     try:
-        prepare(sensor, pin_table, out)
+        if no_sensor:
+            prepare_without_sensor(out)
+        else:
+            prepare(sensor, pin_table, out)
     except UsageError as error:
         click.echo(error, err=True)
         sys.exit(error.exit_status)

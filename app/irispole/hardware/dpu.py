@@ -33,6 +33,10 @@ _DPUIOC_G_TGTID = 0x80084405  # _IOR('D', 5, u64); the fingerprint
 _RECOMPILE = "run `make xmodel` with this bitstream's arch.json, and install both together"
 
 
+class MisfitError(IrispoleError):
+    """A compiled graph is not one that the pole can run."""
+
+
 @dataclass(frozen=True)
 class _Network:
     graph: Any  # owns the subgraph, and must outlive its runner
@@ -81,19 +85,27 @@ def _checked_network(bundle: Bundle, core: int) -> _Network:
     if missing := [name for name in ("xir", "vart") if find_spec(name) is None]:
         raise IrispoleError(f"AMD's {missing[0]} module is missing; it comes with the pole's image")
 
-    graph = _deserialize(bundle)
-    parts = graph.get_root_subgraph().toposort_child_subgraph()
-    on_dpu = [part for part in parts if part.has_attr("device") and part.get_attr("device") == "DPU"]
-    if len(on_dpu) != 1:
-        raise UsageError(f"the {bundle.task} has {len(on_dpu)} DPU subgraphs instead of one; {_RECOMPILE}")
-    subgraph = on_dpu[0]
+    try:
+        network = whole_network(bundle, _deserialize(bundle))
+    except MisfitError as error:
+        raise UsageError(f"{error}; {_RECOMPILE}") from None
+    subgraph = network.subgraph
     compiled_for = subgraph.get_attr("dpu_fingerprint") if subgraph.has_attr("dpu_fingerprint") else 0
     if compiled_for != fingerprint:
         raise UsageError(
             f"the {bundle.task} is compiled for the DPU fingerprint {compiled_for:#x}, "
             f"but the bitstream's is {fingerprint:#x}; {_RECOMPILE}"
         )
+    return network
 
+
+def whole_network(bundle: Bundle, graph: Any) -> _Network:
+    """The bundle's network in a compiled XIR graph. All of it must be on the DPU, in one piece."""
+    parts = graph.get_root_subgraph().toposort_child_subgraph()
+    on_dpu = [part for part in parts if part.has_attr("device") and part.get_attr("device") == "DPU"]
+    if len(on_dpu) != 1:
+        raise MisfitError(f"the {bundle.task} has {len(on_dpu)} DPU subgraphs instead of one")
+    subgraph = on_dpu[0]
     layers = json.loads(bundle.files["graph.json"])
     read = {name for layer in layers for name in layer["inputs"]}
     ends = [layer for layer in layers if layer["name"] not in read]
@@ -139,8 +151,8 @@ def _match(bundle: Bundle, layers: list[dict[str, Any]], compiled: Iterable[Any]
         if len(names) == 1 and tuple(unmatched[names[0]].dims) == shape:
             matched[names[0]] = Tensor(layer["name"], shape, unmatched.pop(names[0]).get_attr("fix_point"))
     if unmatched or len(matched) < len(layers):
-        raise UsageError(
-            f"the {bundle.task}'s {XMODEL_FILE} is of another network: it should have "
-            f"{', '.join(layer['name'] for layer in layers)}, in the bundle's shapes; {_RECOMPILE}"
+        raise MisfitError(
+            f"the {bundle.task}'s {XMODEL_FILE} is of another network, or has left layers to the CPU: "
+            f"the DPU should have {', '.join(layer['name'] for layer in layers)}, in the bundle's shapes"
         )
     return matched

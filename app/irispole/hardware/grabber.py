@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from irispole.core.errors import IrispoleError
+from irispole.core.errors import IrispoleError, UsageError
 from irispole.core.geometry import Gray, Window
 from irispole.core.interfaces import LostFrame
 from irispole.core.sensor_settings import SensorSettings
@@ -24,6 +24,7 @@ MIN_SLOTS = 4  # three with the reader and one being written
 SHRINK = 16  # from frame to thumbnail
 _IDLE_TIMEOUT_S = 0.1
 _WAIT_S = 0.05  # between feeds of the strobe while no frame comes
+_NO_LINK = 0
 _WRAP = 1 << 32
 _COUNTERS = {r.name.removeprefix("COUNT_").lower(): r for r in Register if r.name.startswith("COUNT_")}
 
@@ -125,6 +126,9 @@ class Grabber:
             raise IrispoleError(f"the frame buffer has room for {slots} frames, and {MIN_SLOTS} are needed")
         if self._settings.test_pattern:
             fabric.write(Register.CONTROL, Control.TEST_PATTERN)
+        elif fabric.read(Register.LINK_ID) == _NO_LINK:
+            # Not by default, or a working pole would accept such an update, and go blind.
+            raise UsageError("this bitstream was built with no sensor: set sensor.test_pattern to true")
         else:
             sensor.start_sensor(fabric, load_description(self._settings.description_path), self._settings)
         for register, cycles in timing_cycles(self._settings, self._clock_hz).items():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from irispole.core.bundle import XMODEL_FILE, Bundle
 from irispole.core.errors import IrispoleError, UsageError
+from irispole.hardware.dpu import whole_network
 from irispole_models.quant.integer import IntegerGraph
 from irispole_models.quant.to_xir import import_xir, write_xir
 
@@ -36,11 +37,5 @@ def compiled(bundle: Bundle, arch: Path, compiler: str, scratch: Path) -> Bundle
             raise IrispoleError(
                 f"{compiler} failed on the {bundle.task}, with exit status {result.returncode}"
             )
-        graph = import_xir().Graph.deserialize(str(xmodel))
-        parts = graph.get_root_subgraph().toposort_child_subgraph()
-        on_dpu = sum(part.has_attr("device") and part.get_attr("device") == "DPU" for part in parts)
-        if on_dpu != 1:
-            raise IrispoleError(
-                f"the {bundle.task} compiled to {on_dpu} DPU subgraphs; the pole runs exactly one"
-            )
+        whole_network(bundle, import_xir().Graph.deserialize(str(xmodel)))  # the pole's own check
         return replace(bundle, files={**bundle.files, XMODEL_FILE: xmodel.read_bytes()})

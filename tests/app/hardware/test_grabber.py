@@ -78,6 +78,7 @@ def ready(**values):
         ({"MAGIC": 0}, {}, "no irispole grabber"),
         ({"VERSION": 99}, {}, "version 99"),
         ({}, {"slots": 3}, "room for 3 frames"),
+        ({"LINK_ID": 0}, {}, "built with no sensor: set sensor.test_pattern"),
         ({"LINK_ID": 1}, {}, "built for another `link`"),
         ({"STATUS": Status.IDLE | Status.SPI_BUSY}, {}, "did not finish an SPI transfer"),
         ({}, {}, "sends no clock"),

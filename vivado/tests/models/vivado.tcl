@@ -2,6 +2,7 @@
 # one a line with tabs between the words, in calls.tsv. Any other vendor command is an error.
 # SETUP_SLACK, HOLD_SLACK and PULSE_SLACK in the environment are what timing analysis finds.
 
+set constraints {}
 set calls [open calls.tsv w]
 fconfigure $calls -buffering line
 
@@ -21,7 +22,7 @@ proc touch {path} {
 }
 
 foreach name {
-    add_files apply_bd_automation assign_bd_address connect_bd_intf_net connect_bd_net create_bd_cell
+    apply_bd_automation assign_bd_address connect_bd_intf_net connect_bd_net create_bd_cell
     create_bd_design create_clock current_fileset current_project generate_target open_run
     report_cdc report_timing_summary save_bd_design set_false_path set_max_delay set_property
     update_compile_order update_ip_catalog validate_bd_design wait_on_run
@@ -32,9 +33,21 @@ foreach name {
 # An object is its own name.
 foreach name {
     create_bd_port get_bd_addr_segs get_bd_addr_spaces get_bd_cells get_bd_intf_pins get_bd_pins
-    get_board_parts get_clocks get_files get_ipdefs get_nets get_pins get_ports get_runs
+    get_clocks get_files get_ipdefs get_nets get_pins get_ports get_runs xhub::get_xstores
 } {
     stand_in $name {lindex $args end}
+}
+
+# As in batch mode, the boards are found only once the Store's folder is on their path.
+set store "/home/a user/board store"
+set parameters(board.repoPaths) {}
+stand_in get_param {return $::parameters([lindex $args 0])}
+stand_in set_param {array set ::parameters $args}
+stand_in get_board_parts {expr {$::store in $::parameters(board.repoPaths) ? [lindex $args end] : ""}}
+stand_in add_files {
+    if {"constrs_1" in $args} {
+        lappend ::constraints {*}[lindex $args end]
+    }
 }
 
 stand_in version {return 2023.2}
@@ -48,6 +61,7 @@ stand_in get_property {
     switch $property {
         SLACK {return $::env(${object}_SLACK)}
         STATS.TPWS {return $::env(PULSE_SLACK)}
+        LOCAL_ROOT_DIR {return $::store}
         PROGRESS {return 100%}
     }
 }
@@ -56,8 +70,8 @@ stand_in launch_runs {
     touch $::project/irispole.runs/impl_1/system_wrapper.bit
     touch $::project/irispole.gen/sources_1/bd/system/hw_handoff/system.hwh
     touch $::project/irispole.gen/sources_1/bd/system/ip/system_dpu_0_0/arch.json
-    foreach constraints [list [file dirname $::project]/carrier.xdc $::scripts/timing.xdc] {
-        source $constraints
+    foreach file $::constraints {
+        source $file
     }
 }
 
