@@ -27,6 +27,7 @@ NOT_OUR_RULES = {
 PACKAGES = {
     "cv2": "python3-opencv",
     "nacl": "python3-pynacl",
+    "prometheus_client": "python3-prometheus-client",
     "vart": "vart",
     "werkzeug": "python3-flask",
     "xir": "xir",

@@ -88,7 +88,7 @@ def test_kills_at_random_moments(running, name):
     assert settle(running, detectd_kills=KILLS * (name == "detectd")) == 0
     counts = running.status["counts"]
     assert counts["service"]["starts"] == 2 + KILLS * (name != "receive")
-    assert (counts["frames"].get("while_restarting", 0) > 20 * KILLS) == (name == "detectd")
+    assert (counts["frames"].get("while_restarting", 0) > KILLS) == (name == "detectd")
 
 
 def test_a_cut_link_loses_nothing_and_its_backlog_opens_no_door(running):

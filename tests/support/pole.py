@@ -1,8 +1,8 @@
 """The pole's command on a PC, with a camera that loops a recording and switches that cause faults.
 
-Run it in a folder that holds walk.irisrec. A file there named `dark` stops the sensor, and one named
-`hang-detector` or `hang-segmenter` hangs that engine. The id of all that reaches the spool's file goes
-into `spooled`, as the record to check the site against.
+Run it in a folder that holds walk.irisrec. A file there named `dark` stops the sensor, `silent` holds it
+up, and `hang-detector` or `hang-segmenter` hangs that engine. The id of all that reaches the spool's file
+goes into `spooled`, as the record to check the site against.
 """
 
 import itertools
@@ -31,6 +31,8 @@ class Camera:
     def __iter__(self):
         start_s = time.monotonic()
         for index, frame in enumerate(itertools.cycle(self.frames)):
+            while Path("silent").exists():
+                time.sleep(0.02)
             if Path("dark").exists():
                 raise IrispoleError("no frame for 1 s: none began to arrive")
             late_s = time.monotonic() - start_s - index / self.fps

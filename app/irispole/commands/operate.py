@@ -46,15 +46,14 @@ def status(style: str, **settings: Any) -> None:
     config = open_platform(**settings).config
     from irispole.operate import status
 
-    render = {
-        "text": status.as_text,
-        "json": lambda found: json.dumps(found, indent=2),
-        "prometheus": status.as_prometheus,
-    }
     found = status.gather(config.pole.run)
-    click.echo(render[style](found))
-    down = [name for name, running in found["running"].items() if not running]
-    if down and style != "prometheus":  # a scrape must succeed in order to report `irispole_up 0`
+    if style == "prometheus":
+        from irispole.operate.metrics import as_prometheus
+
+        click.echo(as_prometheus(found))
+        return  # a scrape must succeed in order to report a daemon that is down
+    click.echo(json.dumps(found, indent=2) if style == "json" else status.as_text(found))
+    if down := [name for name, running in found["running"].items() if not running]:
         raise IrispoleError(f"not running: {', '.join(down)}; run 'irispole doctor'")
 
 
@@ -64,13 +63,13 @@ def status(style: str, **settings: Any) -> None:
 def doctor(local: bool, **settings: Any) -> None:
     """Check the pole from bitstream to matcher, and say what to fix."""
     platform = open_platform(**settings)
-    from irispole.operate.doctor import examine
+    from irispole.operate.doctor import check_lens_model, examine
 
     failed = 0
-    parts = platform.hardware_checks() | {"lens model": platform.lens_model}
-    for name, problem in examine(platform.config, parts, local):
-        click.echo(f"FAIL  {name}: {problem}" if problem else f"ok    {name}")
-        failed += bool(problem)
+    parts = platform.hardware_checks() | {"lens model": lambda: check_lens_model(platform.lens_model)}
+    for finding in examine(platform.config, parts, local):
+        click.echo(finding)
+        failed += finding.grade == "FAIL"
     if failed:
         raise IrispoleError(f"{counted(failed, 'check')} failed")
 

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import zmq
 
@@ -23,10 +23,21 @@ _LEAST_FREE_BYTES = 100 * 10**6
 _HOTTEST_C = 90  # the chip is rated to a junction temperature of 100
 
 
-def examine(
-    config: Config, parts: Mapping[str, Callable[[], object]], local: bool
-) -> Iterator[tuple[str, str | None]]:
-    """Each check's name, and what is wrong or None. `parts` checks what the platform supplies."""
+class Doubt(Exception):  # noqa: N818 (nothing is broken)
+    """What a check cannot vouch for. It fails nothing, so that it cannot roll an update back."""
+
+
+class Finding(NamedTuple):
+    grade: Literal["ok", "WARN", "FAIL"]
+    name: str
+    advice: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.grade:<6}{self.name}" + (self.advice and f": {self.advice}")
+
+
+def examine(config: Config, parts: Mapping[str, Callable[[], object]], local: bool) -> Iterator[Finding]:
+    """`parts` checks what the platform supplies."""
     before = gather(config.pole.run)
     time.sleep(_WATCH_S)
     after = gather(config.pole.run)
@@ -43,9 +54,16 @@ def examine(
         try:
             check()
         except (IrispoleError, OSError) as error:
-            yield name, str(error)
+            yield Finding("FAIL", name, str(error))
+        except Doubt as doubt:
+            yield Finding("WARN", name, str(doubt))
         else:
-            yield name, None
+            yield Finding("ok", name)
+
+
+def check_lens_model(load: Callable[[], object]) -> None:
+    if load() is None:
+        raise Doubt("there is none, so a textured lens would pass; set models.lens")
 
 
 def _running(status: Mapping[str, Any], name: str) -> None:
@@ -77,7 +95,9 @@ def _storage(status: Mapping[str, Any], config: Config) -> None:
 
 
 def _temperature(status: Mapping[str, Any]) -> None:
-    if (degrees := status["levels"]["temperature_c"] or 0) > _HOTTEST_C:
+    if (degrees := status["levels"]["temperature_c"]) is None:
+        raise Doubt("it is unknown, so overheating would go unseen; on a pole, look for xilinx-ams in dmesg")
+    if degrees > _HOTTEST_C:
         raise IrispoleError(f"the chip is at {degrees:.0f} °C; check the heat sink and the shade")
 
 

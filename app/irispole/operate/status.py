@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,25 @@ from irispole.runtime.service import read_status
 DAEMONS = ("detectd", "segmentd")
 SENSORS = Path("/sys/bus/iio/devices")
 _STALE_S = 2.0
-_LEVELS = ("fps", "ring_depth", "spool_depth", "spool_unstored", "matcher_connected")
-_COUNTS = (
-    "frames",
-    "candidates",
-    "eyes",
-    "people",
-    "deliveries",
-    "matcher",
-    "deliveries_lost",
-    "link",
-    "service",
-)
+LEVELS = {
+    "fps": "Frames searched a second, over the last two seconds",
+    "ring_depth": "Eyes waiting for segmentd",
+    "spool_depth": "Deliveries that the site has yet to acknowledge",
+    "spool_unstored": "Deliveries held only in memory, because the spool cannot be written",
+    "matcher_connected": "1 while the site's receiver answers",
+    "temperature_c": "The hottest of the chip's sensors, in degrees Celsius",
+}
+COUNTS = {
+    "frames": "Frames since boot: processed, or why they were lost",
+    "candidates": "Possible eyes since boot: sent to segmentd, or why not",
+    "eyes": "Sharp eyes since boot: ok if they gave a pattern, or why not",
+    "people": "People seen, and people of whom an eye was delivered, since boot",
+    "deliveries": "Deliveries made since boot, by their verdict on fakes",
+    "matcher": "The site's answers to deliveries since boot",
+    "deliveries_lost": "Deliveries that will never reach the site, since boot",
+    "link": "Faults between the daemons since boot",
+    "service": "Starts of the daemons, faults of the camera and hangs of a DPU since boot",
+}
 
 
 def gather(run_folder: Path) -> dict[str, Any]:
@@ -39,9 +47,9 @@ def gather(run_folder: Path) -> dict[str, Any]:
     return {
         "format_version": 1,
         "running": running,
-        "levels": {name: levels.get(name) for name in _LEVELS} | {"temperature_c": temperature_c()},
+        "levels": {name: levels.get(name) for name in LEVELS} | {"temperature_c": temperature_c()},
         "counts": {
-            group: dict(sum((Counter(f.get(group)) for f in files.values()), Counter())) for group in _COUNTS
+            group: dict(sum((Counter(f.get(group)) for f in files.values()), Counter())) for group in COUNTS
         },
         "stages": {stage: times for f in files.values() for stage, times in f.get("stages", {}).items()},
     }
@@ -57,11 +65,13 @@ def temperature_c() -> float | None:
     """The hottest of the chip's sensors, from the kernel's xilinx-ams driver."""
     readings = []
     for raw in SENSORS.glob("*/in_temp*_raw"):
-        if "ams" in (raw.parent / "name").read_text():
-            value, offset, scale = (
-                float(Path(str(raw)[:-3] + part).read_text()) for part in ("raw", "offset", "scale")
-            )
-            readings.append(round((value + offset) * scale / 1000, 1))
+        with suppress(OSError, ValueError):  # a sensor that cannot be read is not known
+            if "ams" in (raw.parent / "name").read_text():
+                stem = str(raw).removesuffix("raw")
+                value, offset, scale = (
+                    float(Path(stem + end).read_text()) for end in ("raw", "offset", "scale")
+                )
+                readings.append(round((value + offset) * scale / 1000, 1))
     return max(readings, default=None)
 
 
@@ -75,26 +85,3 @@ def as_text(status: Mapping[str, Any]) -> str:
         for name, t in status["stages"].items()
     }
     return "\n".join(f"{name:<19}{value}" for name, value in rows.items())
-
-
-def as_prometheus(status: Mapping[str, Any]) -> str:
-    def family(name: str, kind: str, label: str, values: Mapping[str, Any]) -> list[str]:
-        labelled = (
-            (f'{{{label}="{key}"}}' if label else "", value)
-            for key, value in values.items()
-            if value is not None
-        )
-        return [
-            f"# TYPE irispole_{name} {kind}",
-            *(f"irispole_{name}{labels} {value + 0}" for labels, value in labelled),
-        ]
-
-    lines = family("up", "gauge", "daemon", status["running"])
-    for name, value in status["levels"].items():
-        lines += family(name, "gauge", "", {"": value})
-    for group, counts in status["counts"].items():
-        lines += family(f"{group}_total", "counter", "outcome", counts)
-    for figure in ("mean", "p99"):
-        seconds = {stage: times[f"{figure}_ms"] / 1000 for stage, times in status["stages"].items()}
-        lines += family(f"stage_{figure}_seconds", "gauge", "stage", seconds)
-    return "\n".join(lines)

@@ -17,6 +17,7 @@ from irispole.core.errors import UsageError
 from irispole.core.files import open_private, private_folder, sync_folder
 
 PUBLIC, SECRET, RETIRED = ".key", ".key_secret", "retired"
+_MOST_FILE_BYTES = 2**16
 
 
 class KeyPair(NamedTuple):
@@ -79,6 +80,8 @@ def read_pair(path: Path) -> KeyPair:
 def _read(path: Path) -> tuple[bytes, bytes | None]:
     if not path.is_file():
         raise UsageError(f"the key {path} is missing; 'irispole keygen' makes keys")
+    if path.stat().st_size > _MOST_FILE_BYTES:
+        raise UsageError(f"{path} is too large to be a key that 'irispole keygen' wrote")
     try:
         public, secret = (key and z85.decode(key) for key in zmq.auth.load_certificate(path))
     except (ValueError, KeyError, IndexError, struct.error):

@@ -67,7 +67,8 @@ class Service:
         except BlockingIOError:
             raise UsageError(f"{name} is already running in {run_folder}") from None
         previous = read_status(run_folder, name)
-        self.down_s = clock.now_s() - previous["written_s"] if previous else 0.0
+        crashed = previous and not previous.get("stopped")
+        self.crashed_s = clock.now_s() - previous["written_s"] if crashed else 0.0  # how long ago, if it did
         self.health = Health(previous)
         self.health.count("service", "starts")
         self._notifier = SystemdNotifier()
@@ -119,6 +120,7 @@ class Service:
 
     def _publish(self, running: bool = True) -> None:
         moment = {"boot": clock.boot_id(), "written_s": clock.now_s(), "running": running}
+        moment["stopped"] = self.stop.is_set()  # on purpose
         with suppress(OSError):  # the doctor reports a status that has gone stale
             replace_file(
                 self.folder / f"{self.name}.json", json.dumps(self.health.snapshot() | moment).encode()

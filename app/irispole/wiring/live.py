@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 def run_detectd(platform: Platform, open_camera: Callable[[], FrameSource] | None = None) -> None:
     service, assembly = _start("detectd", platform)
     health, stop = service.health, service.stop
-    health.count("frames", "while_restarting", round(service.down_s * platform.config.sensor.frame_rate_fps))
+    # Only a crash loses frames, and only at the rate at which the camera was giving them.
+    health.count("frames", "while_restarting", round(service.crashed_s * health.level("fps")))
     health.watch_rate("fps", "frames", "processed")
     with service.running(), assembly.detectd() as detectd:
         service.ready()

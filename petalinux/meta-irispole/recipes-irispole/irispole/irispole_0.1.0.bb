@@ -36,6 +36,7 @@ RDEPENDS:${PN} += "\
     python3-natsort \
     python3-numpy \
     python3-opencv \
+    python3-prometheus-client \
     python3-psutil \
     python3-pynacl \
     python3-pynq \
