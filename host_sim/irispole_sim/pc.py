@@ -53,4 +53,4 @@ class Pc(Platform):
     def examiner(self, enrolling: bool, encoding: Encoding = Encoding()) -> Examiner:
         from irispole_site.examiner import Examiner
 
-        return Examiner(self.still_segmenter(), self.lens_model(), self.encoder(), enrolling, encoding)
+        return Examiner(self.still_segmenter(), self.fake_check(), self.encoder(), enrolling, encoding)

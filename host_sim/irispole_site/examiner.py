@@ -12,15 +12,15 @@ from tqdm import tqdm
 from irispole.core.errors import IrispoleError
 from irispole.core.geometry import Circle, Gray
 from irispole.core.interfaces import LostFrame
-from irispole.core.values import LEFT, RIGHT, UNKNOWN, LensVerdict, Sighting
+from irispole.core.values import LEFT, RIGHT, UNKNOWN, Sighting, Verdicts
 from irispole.matching.code import Encoder
 from irispole.matching.comparison import same_eye
 from irispole.matching.fitness import unfit
 from irispole.sources.images import IMAGE_SUFFIXES, Encoding, image_files, read_image
 from irispole.sources.recording import Playback, Recording
+from irispole.vision.fakes import FakeCheck
 from irispole.vision.following import Follower
 from irispole.vision.iso_image import cropped_window
-from irispole.vision.lens.model import LensModel
 from irispole.vision.passages import Selection, Selector
 from irispole.vision.stages import Analysis, analyse
 from irispole.vision.stills import StillSegmenter, find_eyes
@@ -51,7 +51,7 @@ class Capture:
 @dataclass(frozen=True)
 class Examiner:
     segmenter: StillSegmenter
-    lens_model: LensModel | None  # None turns the checks for fakes off
+    fake_check: FakeCheck
     encoder: Encoder
     enrolling: bool  # which asks more of an eye than identifying does
     encoding: Encoding = Encoding()
@@ -105,14 +105,14 @@ class Examiner:
     def _still(self, source: str, side: str, image: Gray, iris: Circle) -> Capture:
         analysis = self.segmenter.analyse_at(image, iris)
         focus, _ = self.segmenter.stages.judge(analysis.crop, self.segmenter.config.filter)
-        return self._judge(source, side, analysis, focus, LensVerdict.of(self._lens_logit(analysis)))
+        return self._judge(source, side, analysis, focus, self.fake_check.verdicts(analysis))
 
     def _recording(self, recording: Recording, side: str) -> list[Capture]:
         source = str(recording.path)
         passages: dict[int, list[Capture]] = {}
         for selection in self._selections(recording):
             for sighting, analysis in selection.best:
-                capture = self._judge(source, sighting.side, analysis, sighting.focus, selection.lens)
+                capture = self._judge(source, sighting.side, analysis, sighting.focus, selection.verdicts)
                 passages.setdefault(sighting.passage, []).append(capture)
         if not one_person(list(passages.values())):
             return [Capture(source, side, refusal=SEVERAL_PEOPLE)]
@@ -132,14 +132,11 @@ class Examiner:
                 seen = eye.passage, eye.side, eye.score, eye.focus
                 analysis = analyse(stages, self.segmenter.engine, eye.crop, config)
                 sighting = Sighting(str(recording.path), frame.index, frame.time_s, *seen)
-                selector.add(sighting, analysis, self._lens_logit(analysis))
+                selector.add(sighting, analysis, self.fake_check.evidence(analysis))
             selections += selector.settled(frame.index)
         return selections + selector.settled()
 
-    def _lens_logit(self, analysis: Analysis) -> float | None:
-        return self.lens_model.logit(analysis) if self.lens_model else None
-
-    def _judge(self, source: str, side: str, analysis: Analysis, focus: float, lens: LensVerdict) -> Capture:
+    def _judge(self, source: str, side: str, analysis: Analysis, focus: float, verdicts: Verdicts) -> Capture:
         pixels = analysis.crop.pixels
         picture = cropped_window(analysis.crop.iris).within(pixels.shape).of(pixels)
         capture = Capture(source, side, picture=picture.copy())
@@ -147,8 +144,8 @@ class Examiner:
             return capture.refused(analysis.rejected or "no_iris")
         if poor := unfit(analysis, focus, self.enrolling):
             return capture.refused(poor)
-        if self.lens_model and lens.verdict != "clear":
-            return capture.refused("textured" if lens.verdict == "textured" else "unchecked")
+        if verdicts.refusal:
+            return capture.refused(verdicts.refusal)
         iris = Iris(side, analysis.pattern, self.encoder.encode(analysis.pattern))
         return replace(capture, iris=iris, quality=analysis.quality.score)
 

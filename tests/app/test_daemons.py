@@ -41,7 +41,8 @@ def replay(tmp_path):
         )
 
     def replay(*assignments, segmenter=ThresholdSegmenter, times=1, lossless=True):
-        config, recordings = load_config({}, None, assignments), [Recording(tmp_path, Playback())] * times
+        config = load_config({}, None, ["models.lens=none", *assignments])
+        recordings = [Recording(tmp_path, Playback())] * times
         engines = {"detector": lambda: ScriptedDetector(darkest_spot), "segmenter": segmenter}
 
         class StandIn(Platform):

@@ -1,7 +1,10 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+import pytest
+
 from irispole.core.config import PassageSettings
+from irispole.vision.fakes import Evidence
 from irispole.vision.passages import Selector
 from support.shapes import sighting
 
@@ -45,10 +48,26 @@ def test_someone_standing_in_focus_is_not_kept_waiting():
 def test_all_of_an_eyes_frames_share_one_verdict_in_which_the_sharpest_count_most():
     selector = Selector(PassageSettings())
     for frame, (focus, logit) in enumerate([(35, -4), (70, 3), (35, -4)]):
-        selector.add(replace(sighting(frame), focus=focus), analysis(1), logit)
-        selector.add(sighting(frame, side="right"), analysis(1), -1)
+        selector.add(replace(sighting(frame), focus=focus), analysis(1), Evidence(logit, -5))
+        selector.add(sighting(frame, side="right"), analysis(1), Evidence(-1, -5))
     selector.add(sighting(3, passage=1), analysis(1))
     assert list(selector.judged()) == []
     selector.settled()
-    verdicts = [(seen.frame, lens.verdict) for seen, _, lens in selector.judged()]
+    verdicts = [(seen.frame, found.outcome) for seen, _, found in selector.judged()]
     assert verdicts == [(f, v) for f in range(3) for v in ("textured", "clear")] + [(3, "not_assessed")]
+
+
+@pytest.mark.parametrize(
+    ("runs", "outcomes"),
+    [
+        ([Evidence(6, -5), Evidence(-1, -5)], ["textured", "textured"]),
+        ([Evidence(-8, -8), Evidence(-8, 2)], ["clear", "printed"]),
+        ([Evidence(-8, -8), Evidence(None, -8)], ["clear", "unchecked"]),
+    ],
+)
+def test_a_blink_neither_clears_a_fake_nor_lets_a_live_eye_vouch_for_one(runs, outcomes):
+    selector, found = Selector(PassageSettings()), []
+    for number, evidence in enumerate(runs):
+        selector.add(sighting(10 * number), analysis(1), evidence)
+        found += [selection.verdicts.outcome for selection in selector.settled()]
+    assert found == outcomes

@@ -22,6 +22,7 @@ from irispole.runtime.messages import End, decode
 from irispole.runtime.ring import Ring
 from irispole.runtime.tap import Tap
 from irispole.sources import compact
+from irispole.vision.fakes import FakeCheck
 from irispole.vision.following import find_candidates
 from irispole.vision.lens.model import LensModel
 from irispole.wiring.profiles import PROFILES
@@ -57,7 +58,7 @@ frames = Frames(
     replace(frame, index=index, time_s=index / SENSOR_FPS) for index, frame in enumerate(kept * 4)
 )
 detector, segmenter, tap = recorded("detector"), recorded("segmenter"), Tap(job, profile.stages)
-lens = LensModel.from_json((job / "lens.json").read_text(), "lens")
+lens = FakeCheck(LensModel.from_json((job / "lens.json").read_text(), "lens"))
 for _ in range(2):  # the last pass is warm
     health, ring = health_module.Health(), Ring(config.ring.slots)
     detect = millions(lambda: [find_candidates(detector, frame, config.detect) for frame in frames])

@@ -11,7 +11,7 @@ import psutil
 from bench.inputs import own_mb
 from irispole.core import clock
 from irispole.core.config import Config
-from irispole.core.values import LensVerdict
+from irispole.core.values import Verdicts
 from irispole.delivery.courier import Courier
 from irispole.delivery.seal import parcel_of
 from irispole.delivery.spool import Spool
@@ -62,7 +62,7 @@ def _parcels(inputs):
 
     def parcel(key):
         seen = replace(sighting(), live=True, captured_s=clock.now_s()), eye
-        return parcel_of(Selection((seen, seen), 2, LensVerdict()), config.delivery, key)
+        return parcel_of(Selection((seen, seen), 2, Verdicts()), config.delivery, key)
 
     return parcel
 
@@ -122,7 +122,7 @@ def memory(inputs):
     rows = {}
     with Rig(inputs.new()) as rig:
         rig.start("receive")
-        rig.start_pole(inputs.compact, "--set=models.lens=simulated", STAND_IN_FPS="235")
+        rig.start_pole(inputs.compact, STAND_IN_FPS="235")
         for share in (0.1, 0.4, 0.7, 1):
             while (counts := rig.status["counts"])["frames"].get("processed", 0) < share * LONG_RUN_FRAMES:
                 for path in rig.received():

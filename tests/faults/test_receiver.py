@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from nacl.public import PublicKey, SealedBox
 
 from irispole.protocol import keys, wire
+from irispole.vision.fakes import Evidence
 from irispole_site.fleet import Fleet
 from support.command import irispole
 from support.eyes import parcel
@@ -23,15 +24,17 @@ from support.wire import ask, carrying, delivery, link, message, padded, reading
 DOOR = Path(__file__).parents[2] / "docs/examples/door.py"
 
 
-def test_only_a_fresh_live_eye_with_no_textured_lens_is_accepted(rig):
+def test_only_a_fresh_live_eye_that_is_no_fake_is_accepted(rig):
     rig.start("receive")
     key = rig.route.matcher_key
     with link(rig.route) as socket:
         reading(socket)
     expected = {
         parcel(key): "accepted",
-        parcel(key, lens_logit=-3, patterns=False, iso_vga=True): "accepted",
-        parcel(key, lens_logit=3): "textured",
+        parcel(key, evidence=Evidence(-3, -3), patterns=False, iso_vga=True): "accepted",
+        parcel(key, evidence=Evidence(3, -3)): "textured",
+        parcel(key, evidence=Evidence(-3, 3)): "printed",
+        parcel(key, evidence=Evidence(None, -3)): "unchecked",
         parcel(key, live=False): "replayed",
         parcel(key, age_s=4): "stale",
         parcel(key)._replace(boot="the one before"): "stale",

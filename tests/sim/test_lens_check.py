@@ -7,29 +7,28 @@ from irispole_models.data.lens_sets import check_trainable, load_lens_set
 from support.command import irispole, lines
 
 
-def test_each_eye_of_a_passage_gets_one_verdict_and_only_when_a_model_is_named(tmp_path):
-    frames = tmp_path / "frames"
-    irispole(
-        "synth",
-        "--out",
-        frames,
-        "--people=2",
-        "--lenses=clear,marble",
-        "--speed=2",
-        "--no-mishaps",
-        "--seed=77",
-    )
+def test_each_eye_of_a_passage_gets_one_verdict_unless_the_checks_are_turned_off(tmp_path):
+    frames, cast = tmp_path / "frames", ["--lenses=clear,marble,none", "--prints=none,none,laser"]
+    walk = ["--people=3", "--speed=2", "--no-mishaps", "--seed=77", "--frame-px=2048"]
+    irispole("synth", "--out", frames, *walk, *cast)
     irispole("record", frames, "--out", tmp_path / "walk")
     shutil.rmtree(frames)
-    irispole("replay", tmp_path / "walk", "--out", tmp_path / "on", "--lens-model=simulated")
-    irispole("replay", tmp_path / "walk", "--out", tmp_path / "off")
-    verdicts = {(x["passage"], x["side"], *x["lens"].values()) for x in lines(tmp_path / "on/results.jsonl")}
-    assert [(verdict, score > 0.5) for _, _, verdict, score in sorted(verdicts)] == [("clear", False)] * 2 + [
-        ("textured", True)
-    ] * 2
-    assert {tuple(x["lens"].values()) for x in lines(tmp_path / "off/results.jsonl")} == {
-        ("not_assessed", None)
-    }
+    said = irispole("replay", tmp_path / "walk", "--out", tmp_path / "on").stdout
+    assert all(f"2 {outcome}" in said for outcome in ("clear", "textured", "printed"))
+    results = [*lines(tmp_path / "on/results.jsonl"), *lines(tmp_path / "on/passages.jsonl")]
+    for check, expected in (("lens", ["clear", "textured"]), ("print", ["clear", "clear", "printed"])):
+        found = sorted({(x["passage"], x["side"], *x[check].values()) for x in results})
+        assert len(found) == 6
+        assert [verdict for _, _, verdict, _, _ in found[: 2 * len(expected)]] == [
+            verdict for verdict in expected for _ in "LR"
+        ]
+        assert all(
+            (score > 0.5) == (verdict != "clear") and simulated for *_, verdict, score, simulated in found
+        )
+
+    irispole("replay", tmp_path / "walk", "--out", tmp_path / "off", "--lens-model=none")
+    for line in lines(tmp_path / "off/results.jsonl"):
+        assert line["lens"] == line["print"] == {"verdict": "not_assessed", "score": None, "simulated": False}
 
 
 def lay_out(root, subjects, kinds=("Normal", "Transparent", "Colored")):

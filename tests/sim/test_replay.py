@@ -14,7 +14,7 @@ def test_each_person_is_one_passage_with_both_eyes_where_they_truly_are(walkby, 
         assert (line["status"], line["passage"]) == ("ok", eye["person"])
         assert line["iris"] == pytest.approx(eye["iris"], abs=3)
         assert eye["defocus_px"] < 15
-        assert line["lens"] == {"verdict": "not_assessed", "score": None}
+        assert line["lens"]["verdict"] == line["print"]["verdict"] == "clear"
         for name in ("pattern", "pattern_mask"):
             assert cv2.imread(str(replayed.out / line[name]), cv2.IMREAD_UNCHANGED).shape == (64, 512)
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from irispole.core import clock
 from irispole.core.config import Config, DeliverySettings
-from irispole.core.values import LensVerdict
 from irispole.delivery.seal import parcel_of
+from irispole.vision.fakes import Tally
 from irispole.vision.passages import Selection
 from irispole.vision.stages import analyse
 from irispole.wiring.profiles import DEFAULT
@@ -15,8 +15,8 @@ from support.shapes import crop_of, plain_eye, sighting
 ANALYSIS = analyse(DEFAULT.stages, ThresholdSegmenter(), crop_of(plain_eye(noise=6)), Config())
 
 
-def parcel(matcher_key, age_s=0.0, live=True, lens_logit=None, **settings):
+def parcel(matcher_key, age_s=0.0, live=True, evidence=None, **settings):
     seen = replace(sighting(), live=live, captured_s=clock.now_s() - age_s), ANALYSIS
-    return parcel_of(
-        Selection((seen, seen), 2, LensVerdict.of(lens_logit)), DeliverySettings(**settings), matcher_key
-    )
+    tally = Tally()
+    tally.add(evidence)
+    return parcel_of(Selection((seen, seen), 2, tally.close()), DeliverySettings(**settings), matcher_key)

@@ -48,7 +48,7 @@ lens_option = click.option(
     "--lens-model",
     default="",
     metavar="FILE",
-    help="Check for textured lenses with this model, or with 'simulated'.",
+    help="Check for textured lenses with this model; 'none' turns off the checks for lenses and prints.",
 )
 
 
@@ -63,12 +63,18 @@ def _size(_context: click.Context, _parameter: click.Parameter, text: str | None
 def host_and_port(usual_port: int) -> Callable[..., tuple[str, int] | None]:
     """The callback of an option that takes HOST[:PORT]."""
 
-    def parse(_context: click.Context, _parameter: click.Parameter, text: str | None) -> tuple[str, int] | None:
+    def parse(
+        _context: click.Context, _parameter: click.Parameter, text: str | None
+    ) -> tuple[str, int] | None:
         if text is None:
             return None
-        parts = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|(?!\d+(?::|$))([\w.-]+))(?::(\d{1,5}))?", text, re.ASCII)
+        parts = re.fullmatch(
+            r"(?:\[([0-9a-fA-F:]+)\]|(?!\d+(?::|$))([\w.-]+))(?::(\d{1,5}))?", text, re.ASCII
+        )
         if not parts or int(parts[3] or 0) >= 2**16:
-            raise click.BadParameter(f"expected HOST or HOST:PORT, such as 127.0.0.1:{usual_port}, not {text!r}")
+            raise click.BadParameter(
+                f"expected HOST or HOST:PORT, such as 127.0.0.1:{usual_port}, not {text!r}"
+            )
         return parts[1] or parts[2], int(parts[3] or usual_port)
 
     return parse

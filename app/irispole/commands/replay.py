@@ -109,7 +109,7 @@ def replay(
 
 def _describe(summary: Summary, passages: set[int]) -> str:
     rejections = ", ".join(f"{count} {reason}" for reason, count in summary.rejections.items())
-    lenses = ", ".join(f"{n} {verdict.replace('_', ' ')}" for verdict, n in summary.deliveries.items())
+    verdicts = ", ".join(f"{n} {verdict.replace('_', ' ')}" for verdict, n in summary.deliveries.items())
     timed = {"detect": "to detect a frame", "eye_total": "to segment and unroll an eye"}
     times = [
         f"{summary.stages[stage].mean_ms:.1f} ms {what}"
@@ -121,7 +121,7 @@ def _describe(summary: Summary, passages: set[int]) -> str:
             f"Frames      {summary.frames} at {summary.fps:.0f} fps, {summary.frames_dropped} dropped",
             f"Eyes        {summary.candidates} seen, {summary.eyes_sent} sharp",
             f"Patterns    {summary.patterns} from {counted(len(passages), 'passage')}",
-            f"Lenses      {lenses or 'none'}, by eye",
+            f"Verdicts    {verdicts or 'none'}, by eye",
             f"Rejected    {rejections or 'none'}",
             f"Time        {', '.join(times) or 'none'}",
         ]

@@ -14,7 +14,7 @@ from irispole.core.settings import FilePath, Settings, path_or, updated
 from irispole.core.text import parse_yaml, read_yaml
 
 FORMAT_VERSION = 1
-SIMULATED_LENS = "simulated"
+SIMULATED_LENS, NO_LENS = "simulated", "none"  # the shipped lens model; and no check for lenses or prints
 
 
 class ModelSettings(Settings, frozen=True):
@@ -22,7 +22,7 @@ class ModelSettings(Settings, frozen=True):
 
     detector: FilePath = ""
     segmenter: FilePath = ""
-    lens: Annotated[str, path_or(SIMULATED_LENS)] = ""  # empty: lenses are not assessed
+    lens: Annotated[str, path_or(SIMULATED_LENS, NO_LENS)] = ""
 
 
 class DetectSettings(Settings, frozen=True):

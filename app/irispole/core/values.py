@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +12,8 @@ LEFT, RIGHT, UNKNOWN = SIDES = "left", "right", "unknown"
 LIVE = "live-"  # begins the name of a stream from the camera; any other is a replay
 MOST_CROP_PX = 480
 PATTERN_SHAPE = (64, 512)
+CLEAR, TEXTURED, PRINTED = "clear", "textured", "printed"
+NOT_ASSESSED, UNCHECKED = "not_assessed", "unchecked"
 
 
 class Rejected(Exception):  # noqa: N818 (a normal outcome, not an error)
@@ -35,15 +36,41 @@ class Pattern:
 
 
 @dataclass(frozen=True)
-class LensVerdict:
-    verdict: str = "not_assessed"  # or "textured" or "clear"
-    score: float | None = None  # 0 to 1; higher is textured
+class Verdict:
+    """What one check for fakes found."""
 
-    @classmethod
-    def of(cls, logit: float | None) -> LensVerdict:
-        return (
-            cls() if logit is None else cls("textured" if logit > 0 else "clear", 1 / (1 + math.exp(-logit)))
-        )
+    verdict: str = NOT_ASSESSED  # or CLEAR; or the check's own fake, TEXTURED or PRINTED
+    score: float | None = None  # 0 to 1; above a half is a fake
+    simulated: bool = False  # the only fakes that the check has seen were simulated
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    lens: Verdict = Verdict()
+    print: Verdict = Verdict()
+    checked: bool = False  # the checks were on
+
+    @property
+    def unchecked(self) -> bool:
+        """The checks were on, and one could not judge this eye."""
+        return self.checked and NOT_ASSESSED in (self.lens.verdict, self.print.verdict)
+
+    @property
+    def refusal(self) -> str | None:
+        """A print comes first, since its dots can also pass for a lens."""
+        if self.print.verdict == PRINTED:
+            return PRINTED
+        if self.lens.verdict == TEXTURED:
+            return TEXTURED
+        return UNCHECKED if self.unchecked else None
+
+    @property
+    def outcome(self) -> str:
+        """The one word that is counted."""
+        return self.refusal or (CLEAR if self.checked else NOT_ASSESSED)
+
+    def fields(self) -> dict[str, dict[str, object]]:
+        return {"lens": vars(self.lens), "print": vars(self.print)}
 
 
 class EyeKey(NamedTuple):

@@ -10,19 +10,19 @@ from typing import Protocol
 
 from irispole.core.config import Config
 from irispole.core.interfaces import Engine
-from irispole.core.values import LensVerdict, Sighting
+from irispole.core.values import Sighting, Verdicts
 from irispole.runtime.health import Health
 from irispole.runtime.link import POLL_S
 from irispole.runtime.messages import End, SharpEye, Tick
 from irispole.runtime.ring import Ring
-from irispole.vision.lens.model import LensModel
+from irispole.vision.fakes import Evidence, FakeCheck
 from irispole.vision.passages import Selection, Selector
 from irispole.vision.stages import Analysis, Stages, analyse
 
 
 class Sink(Protocol):
-    def eye(self, sighting: Sighting, analysis: Analysis, lens: LensVerdict) -> None:
-        """Every eye that reached the segmenter, in order, once its lens verdict is final."""
+    def eye(self, sighting: Sighting, analysis: Analysis, verdicts: Verdicts) -> None:
+        """Every eye that reached the segmenter, in order, once its verdicts are final."""
 
     def deliver(self, selection: Selection) -> None:
         """The best frames of one eye, once they are final."""
@@ -33,7 +33,7 @@ class Segmentd:
     config: Config
     stages: Stages
     engine: Engine
-    lens_model: LensModel | None
+    fake_check: FakeCheck
     ring: Ring
     sinks: Sequence[Sink]
     health: Health
@@ -58,24 +58,23 @@ class Segmentd:
                     break
         self._deliver(selector)
 
-    def _analyse(self, eye: SharpEye) -> tuple[Analysis, float | None]:
+    def _analyse(self, eye: SharpEye) -> tuple[Analysis, Evidence | None]:
         lap = self.health.stopwatch()
         analysis = analyse(self.stages, self.engine, eye.crop, self.config, self.health.stopwatch())
         lap("eye_total")
-        if self.lens_model is None or analysis.pattern is None:
-            return analysis, None
-        logit = self.lens_model.logit(analysis)
-        lap("lens")
-        return analysis, logit
+        evidence = self.fake_check.evidence(analysis)
+        if evidence and analysis.pattern:
+            lap("lens")  # both checks
+        return analysis, evidence
 
     def _deliver(self, selector: Selector, frame: float = math.inf) -> None:
         for selection in selector.settled(frame):
             for sink in self.sinks:
                 sink.deliver(selection)
-            self.health.count("deliveries", selection.lens.verdict)
-        for sighting, analysis, lens in selector.judged():
+            self.health.count("deliveries", selection.verdicts.outcome)
+        for sighting, analysis, verdicts in selector.judged():
             lap = self.health.stopwatch()
             for sink in self.sinks:
-                sink.eye(sighting, analysis, lens)
+                sink.eye(sighting, analysis, verdicts)
             lap("store")
             self.health.count("eyes", analysis.rejected or "ok")

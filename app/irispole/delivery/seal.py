@@ -9,7 +9,7 @@ from irispole.core import clock
 from irispole.core.config import DeliverySettings
 from irispole.core.values import Sighting
 from irispole.delivery.spool import Parcel
-from irispole.protocol.sealed import DeliveredEye, DeliveredFrame, LensCheck, seal
+from irispole.protocol.sealed import DeliveredEye, DeliveredFrame, LensCheck, PrintCheck, seal
 from irispole.results.fields import describe
 from irispole.sources.images import png
 from irispole.vision.passages import Selection
@@ -23,7 +23,9 @@ def parcel_of(selection: Selection, settings: DeliverySettings, matcher_key: byt
         passage=passage_id(first.stream, first.passage),
         side=first.side,
         replayed=not first.live,
-        lens=LensCheck(**vars(selection.lens)),
+        lens=LensCheck(**vars(selection.verdicts.lens)),
+        print=PrintCheck(**vars(selection.verdicts.print)),
+        unchecked=selection.verdicts.unchecked,
         frames=[_frame(sighting, analysis, settings) for sighting, analysis in selection.best],
     )
     captured_s = min(sighting.captured_s for sighting, _ in selection.best)

@@ -15,7 +15,7 @@ from irispole.core.config import OutputSettings
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Gray
 from irispole.core.interfaces import Frame, LostFrame
-from irispole.core.values import LensVerdict, Sighting
+from irispole.core.values import Sighting, Verdicts
 from irispole.results.fields import describe, plain
 from irispole.sources.images import RESULTS_MARK, jpeg, png
 from irispole.vision.detect import Candidate
@@ -96,12 +96,12 @@ class ResultsFolder:
         fields = {"source": source, "frame": frame.index, "time_s": frame.time_s, "lost": lost, **more}
         self.append(FRAMES, fields | {"candidates": [vars(candidate) for candidate in found]})
 
-    def eye(self, sighting: Sighting, analysis: Analysis, lens: LensVerdict) -> None:
+    def eye(self, sighting: Sighting, analysis: Analysis, verdicts: Verdicts) -> None:
         fields = {name: value for name, value in vars(sighting).items() if name not in _OF_THIS_RUN}
-        self.add(fields, analysis, lens, crop_mask=analysis.segmentation.mask(analysis.crop.pixels.shape))
+        self.add(fields, analysis, verdicts, crop_mask=analysis.segmentation.mask(analysis.crop.pixels.shape))
 
     def add(
-        self, fields: Mapping[str, Any], analysis: Analysis | None, lens: LensVerdict, **images: Gray | None
+        self, fields: Mapping[str, Any], analysis: Analysis | None, verdicts: Verdicts, **images: Gray | None
     ) -> None:
         """A line of results. Its images are written first, so that no line names a missing file."""
         line: dict[str, Any] = {**fields, "status": "rejected", "iris": None, "pupil": None, "quality": None}
@@ -117,7 +117,7 @@ class ResultsFolder:
                 "crop_placement": asdict(analysis.crop.placement),
             }
             images |= {**pictures, "crop": analysis.crop.pixels}
-        line["lens"] = vars(lens)
+        line |= verdicts.fields()
         self.append(RESULTS, line | {kind: self._save(kind, pixels) for kind, pixels in images.items()})
         self._eyes += 1
 
@@ -127,7 +127,7 @@ class ResultsFolder:
         frames = [sighting.frame for sighting, _ in selection.best]
         self.append(
             PASSAGES,
-            fields | {"patterns": selection.patterns, "best_frames": frames, "lens": vars(selection.lens)},
+            fields | {"patterns": selection.patterns, "best_frames": frames, **selection.verdicts.fields()},
         )
 
     def _save(self, kind: str, pixels: Gray | None) -> str | None:

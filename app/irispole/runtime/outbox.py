@@ -10,7 +10,7 @@ from pathlib import Path
 
 from irispole.core import clock
 from irispole.core.config import DeliverySettings
-from irispole.core.values import LensVerdict, Sighting
+from irispole.core.values import Sighting, Verdicts
 from irispole.delivery.courier import Courier
 from irispole.delivery.route import Route
 from irispole.delivery.seal import parcel_of
@@ -46,7 +46,7 @@ class Outbox:
         health.watch("spool_unstored", lambda: self._spool.unstored)
         health.watch("matcher_connected", lambda: int(self._courier.connected))
 
-    def eye(self, sighting: Sighting, analysis: Analysis, lens: LensVerdict) -> None:
+    def eye(self, sighting: Sighting, analysis: Analysis, verdicts: Verdicts) -> None:
         """A pole keeps nothing of the frames that it does not deliver."""
 
     def deliver(self, selection: Selection) -> None:
@@ -94,7 +94,7 @@ class Unconfigured:
     def __init__(self, health: Health) -> None:
         self._health = health
 
-    def eye(self, sighting: Sighting, analysis: Analysis, lens: LensVerdict) -> None:
+    def eye(self, sighting: Sighting, analysis: Analysis, verdicts: Verdicts) -> None:
         pass
 
     def deliver(self, selection: Selection) -> None:

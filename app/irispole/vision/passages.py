@@ -1,4 +1,4 @@
-"""Picks each eye's best frames and lens verdict in a passage, and says when they are final."""
+"""Picks each eye's best frames and verdicts in a passage, and says when they are final."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from irispole.core.config import PassageSettings
-from irispole.core.values import EyeKey, LensVerdict, Sighting
+from irispole.core.values import EyeKey, Sighting, Verdicts
+from irispole.vision.fakes import Evidence, Tally
 from irispole.vision.stages import Analysis
 
 Seen = tuple[Sighting, Analysis]
@@ -21,15 +22,16 @@ class Selection:
 
     best: tuple[Seen, ...]  # best first; never empty
     patterns: int  # how many there were to choose from
-    lens: LensVerdict
+    verdicts: Verdicts
 
 
 @dataclass
 class _Run:
     """One eye's sharp frames since it was last delivered."""
 
+    tally: Tally
     seen: list[Seen] = field(default_factory=list)
-    lens: LensVerdict | None = None  # set when the run is final
+    verdicts: Verdicts | None = None  # set when the run is final
 
 
 class Selector:
@@ -40,38 +42,35 @@ class Selector:
         self._open: dict[EyeKey, _Run] = {}
         self._waiting: deque[tuple[Seen, _Run]] = deque()
         # It outlasts a run, so that an eye that comes back after a blink is judged on all its frames.
-        self._evidence: dict[EyeKey, tuple[float, float]] = {}
+        self._tallies: dict[EyeKey, Tally] = {}
 
-    def add(self, sighting: Sighting, analysis: Analysis, lens_logit: float | None = None) -> None:
+    def add(self, sighting: Sighting, analysis: Analysis, evidence: Evidence | None = None) -> None:
         eye = sighting.eye
-        run = self._open.setdefault(eye, _Run())
+        run = self._open.setdefault(eye, _Run(self._tallies.pop(eye, Tally())))
         run.seen.append((sighting, analysis))
         self._waiting.append(((sighting, analysis), run))
-        if lens_logit is not None:
-            # Blur erases a fine print first, so the sharpest frames count for most.
-            weight = sighting.focus**4 + 1e-6
-            total, weights = self._evidence.pop(eye, (0.0, 0.0))
-            self._evidence[eye] = total + weight * lens_logit, weights + weight
-            if len(self._evidence) > _REMEMBERED_EYES:
-                del self._evidence[next(iter(self._evidence))]
+        self._tallies[eye] = run.tally  # now the newest
+        run.tally.add(evidence, sighting.focus)
+        if len(self._tallies) > _REMEMBERED_EYES:
+            del self._tallies[next(iter(self._tallies))]
 
     def settled(self, frame: float = math.inf) -> list[Selection]:
         """Takes out those that are final once `frame` is complete; by default, all."""
         selections = []
         for due, eye in sorted((self._due(run), eye) for eye, run in self._open.items()):
             if due <= frame:
-                run, (total, weights) = self._open.pop(eye), self._evidence.get(eye, (0.0, 0))
-                run.lens = LensVerdict.of(total / weights if weights else None)
+                run = self._open.pop(eye)
+                run.verdicts = run.tally.close()
                 if ranked := sorted((seen for seen in run.seen if seen[1].pattern), key=_rank):
                     selections.append(
-                        Selection(tuple(ranked[: self._settings.best_frames]), len(ranked), run.lens)
+                        Selection(tuple(ranked[: self._settings.best_frames]), len(ranked), run.verdicts)
                     )
         return selections
 
-    def judged(self) -> Iterator[tuple[Sighting, Analysis, LensVerdict]]:
-        """Takes out the eyes whose verdict is final, in the order that they came."""
-        while self._waiting and (lens := self._waiting[0][1].lens):
-            yield *self._waiting.popleft()[0], lens
+    def judged(self) -> Iterator[tuple[Sighting, Analysis, Verdicts]]:
+        """Takes out the eyes whose verdicts are final, in the order that they came."""
+        while self._waiting and (verdicts := self._waiting[0][1].verdicts):
+            yield *self._waiting.popleft()[0], verdicts
 
     def _due(self, run: _Run) -> int:
         """When it has left the focus; someone who stands still in it is not kept waiting."""

@@ -43,8 +43,8 @@ class Assembly:
     @contextmanager
     def segmentd(self, sinks: Sequence[Sink]) -> Iterator[Segmentd]:
         config, stages = self.platform.config, self.platform.profile.stages
-        engine, lens_model = self.open_engine("segmenter"), self.platform.lens_model()
+        engine, fake_check = self.open_engine("segmenter"), self.platform.fake_check()
         ring = Ring(config.ring.slots)
         self.health.watch("ring_depth", ring.__len__)
         with closing(RingFeeder(address_in(self.sockets), ring, self.lossless, self.health)):
-            yield Segmentd(config, stages, engine, lens_model, ring, sinks, self.health, self.stop)
+            yield Segmentd(config, stages, engine, fake_check, ring, sinks, self.health, self.stop)

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from irispole.core.bundle import SUFFIX, Bundle
-from irispole.core.config import SIMULATED_LENS, Config
+from irispole.core.config import NO_LENS, SIMULATED_LENS, Config
 from irispole.core.errors import UsageError
 from irispole.core.interfaces import Engine, FrameSource
 from irispole.core.text import read_text
 from irispole.matching.code import Encoder
+from irispole.vision.fakes import FakeCheck
 from irispole.vision.lens.model import LensModel
 from irispole.wiring.profiles import DEFAULT, Profile
 
@@ -77,12 +78,15 @@ class Platform:
     def encoder(self) -> Encoder:
         return Encoder()
 
+    def fake_check(self) -> FakeCheck:
+        return FakeCheck(self.lens_model())
+
     def lens_model(self) -> LensModel | None:
-        """None unless one is named: a model that has seen only simulated lenses must not vouch for anyone."""
+        """None if the checks for fakes are turned off."""
         name, profile = self.config.models.lens, self.profile.name
-        if not name:
+        if name == NO_LENS:
             return None
-        path = self.model_folder / f"lens-{profile}.json" if name == SIMULATED_LENS else Path(name)
+        path = self.model_folder / f"lens-{profile}.json" if name in ("", SIMULATED_LENS) else Path(name)
         model = LensModel.from_json(read_text(path), str(path))
         if model.profile != profile:
             raise UsageError(f"{path} is a lens model for the {model.profile} profile, not {profile}")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from irispole.core.config import NO_LENS
 from irispole.vision import circles, crop, focus, plausibility, segment, unroll
 from irispole.vision.paper import analysis, screen
 from irispole.vision.stages import Stages
@@ -41,6 +42,6 @@ PAPER = Profile(
         check=analysis.check_pixel_limits,
         unroll=analysis.unroll_masked,
     ),
-    {"detect": {"confidence": 0.6}, "anatomy": {"least_usable": 0}},
+    {"detect": {"confidence": 0.6}, "anatomy": {"least_usable": 0}, "models": {"lens": NO_LENS}},
 )
 PROFILES = {profile.name: profile for profile in (DEFAULT, PAPER)}

@@ -132,7 +132,7 @@ def evaluate(dataset: Path, everything: bool, seed: int, **settings: Any) -> Non
     from irispole_sim.evaluate.text import table
 
     entries = load_lens_set(dataset, seed)
-    if model := pc.lens_model():
+    if pc.config.models.lens and (model := pc.lens_model()):
         tested = [replace(entry, held_out=True) for entry in entries if everything or entry.held_out]
         if not tested:
             raise UsageError(f"{dataset} has too few subjects to hold any out; use --all")

@@ -52,11 +52,11 @@ def detect(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings: 
 def segment(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings: Any) -> None:
     """Segment and unroll close-up images of eyes."""
     pc, stills = open_pc(**settings), Stills(inputs, encoding)
-    from irispole.core.values import LensVerdict
+    from irispole.core.values import PRINTED, TEXTURED, Verdicts
     from irispole.results.folder import RESULTS, ResultsFolder
     from irispole.vision.stills import mask_of
 
-    segmenter, lens_model, reasons = pc.still_segmenter(), pc.lens_model(), Counter[str]()
+    segmenter, fake_check, reasons = pc.still_segmenter(), pc.fake_check(), Counter[str]()
     folder = ResultsFolder(out, pc.config.output)
     for path, image in stills:
         analysis = None if image is None else segmenter.analyse(image)
@@ -67,12 +67,13 @@ def segment(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings:
             fields["reason"] = analysis.rejected
             focus, fault = pc.profile.stages.judge(analysis.crop, pc.config.filter)
             fields["focus"] = None if fault == "focus_unknown" else focus
-        lens = LensVerdict.of(lens_model.logit(analysis) if lens_model and analysis else None)
-        reasons["with a textured lens"] += lens.verdict == "textured"
+        verdicts = fake_check.verdicts(analysis) if analysis else Verdicts()
+        reasons["with a textured lens"] += verdicts.refusal == TEXTURED
+        reasons["printed"] += verdicts.refusal == PRINTED
         folder.add(
             fields,
             analysis,
-            lens,
+            verdicts,
             mask=None if image is None or not analysis else mask_of(analysis, image.shape),
         )
         reasons[fields["reason"] or "ok"] += 1

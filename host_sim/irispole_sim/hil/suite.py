@@ -14,7 +14,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from irispole.core.bundle import SUFFIX
-from irispole.core.config import SIMULATED_LENS, Config, load_config
+from irispole.core.config import NO_LENS, SIMULATED_LENS, Config, load_config
 from irispole.core.errors import IrispoleError, UsageError
 from irispole.core.text import read_text
 from irispole.sources.compact import is_compact
@@ -54,7 +54,7 @@ class Suite:
 
     @property
     def lens_file(self) -> Path | None:
-        return None if (name := self.config.models.lens) in ("", SIMULATED_LENS) else Path(name)
+        return None if (name := self.config.models.lens) in ("", SIMULATED_LENS, NO_LENS) else Path(name)
 
     def digests(self) -> dict[str, str]:
         files = [*self.recordings, *self.folder.glob(SETTINGS), *filter(None, [self.lens_file])]

@@ -20,7 +20,7 @@ from irispole.vision.crop import NOMINAL_RADIUS_PX
 from irispole.vision.focus import focus
 from irispole_models.data import camera, lenses
 from irispole_models.data.eyes import EyeEntry, LabelledEye, read_labelled
-from irispole_models.data.lens_sets import COLORED, NORMAL, TRANSPARENT
+from irispole_models.data.lens_sets import COLORED, NORMAL, SIMULATED, TRANSPARENT
 
 _KINDS = (NORMAL, COLORED, TRANSPARENT, COLORED, NORMAL)
 
@@ -31,16 +31,16 @@ def write_lens_set(
     """Subjects keep their split. The masks are of the bare eyes, for testing the segmenter under lenses."""
     entries = [(number, entry) for number, dataset in enumerate(datasets) for entry in dataset]
     order = np.random.default_rng(seed).permutation(len(entries))
-    rows = [("image", "mask", "subject", "eye", "split", "lens", "family")]
+    rows = [("image", "mask", "subject", "eye", "split", "lens", "family", "simulated")]
     for index in trange(count, unit="image", delay=1, leave=False, disable=None):
         rng = np.random.default_rng([seed, index, *b"lens"])
         number, entry = entries[order[index // 2 % len(entries)]]  # twice, mostly once in each class
         eye = LabelledEye.from_mask(*read_labelled(entry))
         if eye is None:
             raise UsageError(f"the mask {entry.mask} is empty")
-        kind, image = _KINDS[index % len(_KINDS)], _another_iris(rng, eye)
+        kind, image = _KINDS[index % len(_KINDS)], another_iris(rng, eye)
         if focus(Crop(eye.image, Placement(), eye.iris_circle)) < FilterSettings().least_focus:
-            kind = NORMAL  # its blur would erase the print, and the label would be noise
+            kind = NORMAL  # its blur would erase the ink, and the label would be noise
         family = {NORMAL: "", TRANSPARENT: lenses.CLEAR, COLORED: camera.pick(rng, lenses.FAMILIES)}[kind]
         if family:
             image = lenses.wear(
@@ -53,12 +53,12 @@ def write_lens_set(
         ):
             (out / path).parent.mkdir(parents=True, exist_ok=True)
             (out / path).write_bytes(png(pixels))
-        rows.append((*paths, subject, entry.eye, entry.split, kind, family))
+        rows.append((*paths, subject, entry.eye, entry.split, kind, family, SIMULATED))
     with (out / "index.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
 
 
-def _another_iris(rng: Generator, eye: LabelledEye) -> Gray:
+def another_iris(rng: Generator, eye: LabelledEye) -> Gray:
     """Another amount of texture and other shading, so that the dataset's own mean nothing."""
     image, weight = eye.image.astype(np.float32), eye.mask / np.float32(255)
     sigma = eye.iris_circle.r * rng.uniform(0.03, 0.1)
@@ -74,7 +74,7 @@ def _another_iris(rng: Generator, eye: LabelledEye) -> Gray:
 
 
 def _another_camera(rng: Generator, image: Gray, eye: LabelledEye, dark: bool, defocus_px: float) -> Gray:
-    """The same for both classes, and after the lens, so that nothing but the print tells them apart."""
+    """The same for both classes, and after the lens, so that nothing but the ink tells them apart."""
     unit = eye.iris_circle.r / NOMINAL_RADIUS_PX
     motion_px = rng.normal(0, 3 * unit, 2)
     levels = camera.blur(

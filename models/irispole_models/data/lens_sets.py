@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
-from irispole.core.errors import UsageError
+from irispole.core.errors import UnreadableError, UsageError
 from irispole.core.tables import path_in, read_table
-from irispole.sources.images import image_files
+from irispole.sources.images import image_files, read_image
+from irispole.vision.stages import Analysis
+from irispole.vision.stills import StillSegmenter
 from irispole_models.data.eyes import subject_named
 from irispole_models.data.splits import split_named
 
 NORMAL, TRANSPARENT, COLORED = "Normal", "Transparent", "Colored"
+SIMULATED = "yes"  # in the column of that name
 FOLDS = 5
 _KINDS = {
     **dict.fromkeys(["normal", "none", "genuine", "0"], NORMAL),
@@ -28,12 +32,19 @@ class LensEntry:
     image: Path
     subject: str
     kind: str
-    family: str = ""  # of the print, if known
-    held_out: bool | None = None
+    family: str = ""  # of the artwork, if known
+    split: str = ""  # if the CSV names one
+    held_out: bool = False
+    simulated: bool = False  # its lens is
 
     @property
     def textured(self) -> bool:
         return self.kind == COLORED
+
+    @property
+    def network_split(self) -> str:
+        """A network is measured on what it did not train on, and leaves a named test split alone."""
+        return self.split or ("val" if self.held_out else "train")
 
 
 def load_lens_set(path: Path, seed: int = 0) -> list[LensEntry]:
@@ -70,6 +81,33 @@ def check_trainable(entries: list[LensEntry], name: Path) -> None:
             )
 
 
+def medium_of(row: Mapping[str, str]) -> str:
+    """What an image in a CSV is printed on. It is empty for a live eye."""
+    medium = row.get("print", "").lower()
+    return "" if medium in ("none", "no", "live", "0") else medium
+
+
+def lens_of(row: Mapping[str, str]) -> str | None:
+    """`NORMAL`, `TRANSPARENT` or `COLORED`; None for a word that is not known."""
+    return _KINDS.get(row.get("lens", row.get("label", "normal")).lower())
+
+
+def analysed(
+    segmenter: StillSegmenter, entries: Sequence[LensEntry], skipped: Callable[[str], None] | None = None
+) -> Iterator[tuple[LensEntry, Analysis]]:
+    """Those that give a pattern. An unreadable image is an error, unless `skipped` is there to be told."""
+    for entry in tqdm(entries, unit="image", delay=1, leave=False, disable=None):
+        try:
+            eye = segmenter.analyse(read_image(entry.image))
+        except UnreadableError as error:
+            if skipped is None:
+                raise
+            skipped(str(error))
+            continue
+        if eye and eye.pattern:
+            yield entry, eye
+
+
 def _indexed(index: Path) -> Iterator[LensEntry]:
     for row in read_table(index, ["image", "subject"]):
         image, label = path_in(index, row["image"]), row.get("lens", row.get("label"))
@@ -83,10 +121,17 @@ def _indexed(index: Path) -> Iterator[LensEntry]:
             raise UsageError(
                 f"{index}: the image {image} {'has no subject' if image.is_file() else 'is missing'}"
             )
-        held_out = split_named(row["split"], str(index)) == "test" if row.get("split") else None
-        yield LensEntry(
-            image, subject_named(row["subject"]), _KINDS[label.lower()], row.get("family", ""), held_out
-        )
+        split = split_named(row["split"], str(index)) if row.get("split") else ""
+        if not medium_of(row):  # a print teaches nothing about lenses
+            yield LensEntry(
+                image,
+                subject_named(row["subject"]),
+                _KINDS[label.lower()],
+                row.get("family", ""),
+                split,
+                held_out=split == "test",
+                simulated=row.get("simulated", "").lower() == SIMULATED,
+            )
 
 
 def _in_folders(root: Path) -> Iterator[LensEntry]:

@@ -63,6 +63,7 @@ class LensModel:
     names: tuple[str, ...]
     layers: tuple[tuple[Floats, Floats], ...]  # weights and biases, with a ReLU between layers
     card: tuple[str, ...] = ()
+    simulated: bool = False  # the only lenses that it has seen were simulated
 
     def logits(self, features: Floats) -> Floats:
         """Above zero is textured."""
@@ -91,8 +92,9 @@ class LensModel:
             layers = tuple(
                 (np.array(x["weights"], float), np.array(x["biases"], float)) for x in fields["layers"]
             )
+            names, card = tuple(fields["names"]), tuple(fields["card"])
             model = cls(
-                fields["profile"], fields["descriptor"], tuple(fields["names"]), layers, tuple(fields["card"])
+                fields["profile"], fields["descriptor"], names, layers, card, bool(fields.get("simulated"))
             )
             if unknown := set(model.names) - set(DESCRIPTORS[model.descriptor].names):
                 raise ValueError(f"there is no feature {min(unknown)}")
