@@ -1,3 +1,4 @@
+import sys
 from types import SimpleNamespace
 
 import cv2
@@ -104,17 +105,19 @@ def test_a_folder_plays_in_natural_order_without_strays(tmp_path):
     assert [(frame.index, frame.time_s) for frame in frames] == [(1, 0.1), (2, 0.2), (3, 0.3), (4, 0.4)]
 
 
-def test_a_video_plays_at_its_own_rate_and_says_when_it_is_cut_short(tmp_path):
-    path = tmp_path / "walk.avi"
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"FFV1"), 25, (64, 48), isColor=False)
-    for number in range(12):
-        writer.write(np.roll(PIXELS, number))
-    writer.release()
-    (frame,) = Recording(path, Playback(slice(5, 6)))
-    assert frame.time_s == 0.2
-    assert np.array_equal(frame.pixels, np.roll(PIXELS, 5))
-    path.write_bytes(path.read_bytes()[:-20_000])
-    assert "of the 12 that it states" in list(Recording(path, Playback()))[-1].detail
+def test_a_pole_has_no_video_library_and_says_what_to_do(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "av", None)
+    monkeypatch.delitem(sys.modules, "irispole.sources.video", raising=False)
+    (tmp_path / "walk.mp4").write_bytes(bytes(99))
+    with pytest.raises(UsageError, match="without the library av; on a PC, 'irispole record'"):
+        Recording(tmp_path / "walk.mp4", Playback())
+
+
+@pytest.mark.parametrize(("kind", "channels"), [("P2", 1), ("P3", 3)])
+def test_a_pgm_or_ppm_in_ascii_states_its_depth_too(tmp_path, kind, channels):
+    levels = np.repeat(PIXELS.astype(int) * 4 + 3, channels)
+    (tmp_path / "a.pgm").write_text(f"{kind}\n# ten bits\n64 48\n1023\n{' '.join(map(str, levels))}\n")
+    assert np.array_equal(read_image(tmp_path / "a.pgm"), PIXELS)
 
 
 def test_in_real_time_a_late_reader_loses_frames_and_learns_which(tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ MOST_PIXELS = 2**27  # eight times the sensor's
 MOST_FILE_BYTES = 2**30
 _LEAST_SIDE_PX = 8
 _GAP = rb"(?:\s|#[^\r\n]*[\r\n])+"
-_PGM_HEADER = re.compile(rb"P5" + (_GAP + rb"(\d{1,5})") * 3 + rb"\s")
+_NETPBM_HEADER = re.compile(rb"P[2356]" + (_GAP + rb"(\d{1,5})") * 3 + rb"\s")
 ASK_FOR_DEPTH = "say how many bits the camera wrote, with --bit-depth 8, 10, 12 or 16"
 
 
@@ -74,9 +74,9 @@ def decode(path: Path, encoding: Encoding) -> Ints:
         if len(data) not in (rows * columns, 2 * rows * columns):
             raise UnreadableError(f"{path}: {len(data)} bytes is not {columns}x{rows} pixels of 8 or 16 bits")
         return data.view(f"<u{len(data) // (rows * columns)}").reshape(rows, columns)
-    header = _PGM_HEADER.match(data[:1024].tobytes())
+    header = _NETPBM_HEADER.match(data[:1024].tobytes())
     columns, rows, white = map(int, header.groups()) if header else (0, 0, 0)
-    if header and white < 256 and rows * columns <= len(data) - header.end():
+    if header and header[0].startswith(b"P5") and white < 256 and rows * columns <= len(data) - header.end():
         return data[header.end() :][: rows * columns].reshape(rows, columns)
     try:
         pixels = cv2.imdecode(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)

@@ -18,7 +18,8 @@ from irispole.core.interfaces import Frame, LostFrame
 from irispole.core.sensor_settings import SENSOR_FPS
 from irispole.sources import compact
 from irispole.sources.images import ASK_FOR_DEPTH, Encoding, depth_in_doubt, to_gray
-from irispole.sources.reels import Picture, Reel, open_reel
+from irispole.sources.pictures import Picture, Reel
+from irispole.sources.reels import open_reel
 from irispole.vision.stored_frame import StoredFrame
 
 _SPARE_BUFFERS = 2  # exposures that the grabber can hold while software is late
@@ -58,7 +59,7 @@ class Recording:
         planned = self._pictures(self._reel) if self._reel else self._compact_frames()
         if self._playback.realtime:
             return _paced(planned, self.fps)
-        if self._reel and not self._reel.in_order:
+        if self._reel:
             return _read_ahead(planned)
         return (load() for _, _, load in planned)
 
@@ -106,7 +107,9 @@ class Recording:
                 return LostFrame(picture.index, time_s, "unreadable", str(error))
 
         for picture in reel.pictures(self._playback.frames):
-            time_s = picture.index / self.fps
+            time_s = picture.time_s
+            if time_s is None or self._playback.fps:
+                time_s = picture.index / self.fps
             yield picture.index, time_s, partial(load, picture, time_s)
 
     def _compact_frames(self) -> Iterator[Planned]:

@@ -1,19 +1,14 @@
-"""Numbered pictures, however they are stored: a folder of images, a video, or a stack of raw frames."""
+"""Opens a recording of whole frames: a folder of images, a video, or a stack of raw frames."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-import cv2
-
-from irispole.core.errors import UnreadableError, UsageError
+from irispole.core.errors import UsageError
 from irispole.core.geometry import Ints
 from irispole.sources.images import (
     ASK_FOR_DEPTH,
@@ -25,23 +20,7 @@ from irispole.sources.images import (
     images_below,
     mapped,
 )
-
-# FFmpeg's tags for the pixel formats whose first plane is the grey picture: 8 and 16 bits, and planar YUV.
-_LUMA_FORMATS = (b"Y800", b"Y1\0\x10", b"I420", b"Y42B", b"444P")
-
-
-class Picture(NamedTuple):
-    index: int  # type: ignore[assignment]
-    name: str  # for messages
-    decode: Callable[[], Ints]
-
-
-@dataclass(frozen=True)
-class Reel:
-    length: int  # for a video, as it states; 0 if it does not
-    pictures: Callable[[slice], Iterator[Picture]]
-    fps: float | None = None
-    in_order: bool = False  # a picture can be decoded only until the next is taken
+from irispole.sources.pictures import Picture, Reel
 
 
 def open_reel(path: Path, encoding: Encoding) -> Reel:
@@ -51,9 +30,14 @@ def open_reel(path: Path, encoding: Encoding) -> Reel:
         return _stack(path, encoding)
     if path.suffix.lower() in IMAGE_SUFFIXES:
         raise UsageError(f"{path} is one image; a recording is a folder of them, or a video")
-    with _opened(path) as video:
-        length, fps = max(int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0), video.get(cv2.CAP_PROP_FPS)
-    return Reel(length, partial(_video, path, length), fps if 0 < fps < math.inf else None, in_order=True)
+    try:
+        from irispole.sources.video import open_video
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"{path} is not a video that can be read here, without the library {error.name}; "
+            "on a PC, 'irispole record' turns a video into a compact recording"
+        ) from None
+    return open_video(path)
 
 
 def _folder(path: Path, encoding: Encoding) -> Reel:
@@ -101,38 +85,3 @@ def _stack(path: Path, encoding: Encoding) -> Reel:
         )
 
     return Reel(length, pictures)
-
-
-def _video(path: Path, stated_length: int, wanted: slice) -> Iterator[Picture]:
-    def read(index: int) -> Ints:
-        decoded, pixels = video.retrieve()
-        if not decoded:
-            raise UnreadableError(f"{path}: frame {index} cannot be decoded")
-        return pixels
-
-    def missing(index: int) -> Ints:
-        raise UnreadableError(f"{path} ends at frame {index}, of the {stated_length} that it states")
-
-    index, chosen = 0, range(2**62)[wanted]
-    with _opened(path) as video:
-        while index < chosen.stop and video.grab():  # seeking is not exact in every codec
-            if index in chosen:
-                yield Picture(index, f"{path}, frame {index}", partial(read, index))
-            index += 1
-    if index < min(chosen.stop, stated_length - 1):  # a length worked out from a duration may be one over
-        yield Picture(index, str(path), partial(missing, index))
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[cv2.VideoCapture]:
-    video = cv2.VideoCapture(str(path.resolve()))
-    try:
-        if not video.isOpened():
-            raise UsageError(f"{path} is not a video that can be read")
-        tag = int(video.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT)).to_bytes(4, "little", signed=True)
-        # Going by way of colour is slower, drops low bits, and clips the darks of grey H.264.
-        if tag in _LUMA_FORMATS:
-            video.set(cv2.CAP_PROP_CONVERT_RGB, 0)
-        yield video
-    finally:
-        video.release()
