@@ -11,6 +11,7 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 from av.video.reformatter import ColorRange
 
 from irispole.core.errors import UnreadableError, UsageError
@@ -88,10 +89,11 @@ def _stated_end_s(container: InputContainer) -> float:
 def _timed(container: InputContainer, fps: float) -> Iterator[tuple[av.VideoFrame | str, float]]:
     """Time never goes back. A frame with no usable timestamp follows the last at the video's rate."""
     is_avi = container.format.name == "avi"  # it has only slots from zero, in the order of decoding
+    is_bare = container.format.flags & Flags.no_timestamps.value  # FFmpeg would guess them
     tick_s = float(container.streams.video[0].time_base or 0)
     last_s, offset_s = -math.inf, 0.0
     for index, frame in enumerate(_decoded(container, fps)):
-        ticks = None if isinstance(frame, str) else frame.dts if is_avi else frame.pts
+        ticks = None if isinstance(frame, str) or is_bare else frame.dts if is_avi else frame.pts
         time_s = next_s = last_s + 1 / fps if index else 0.0
         if ticks is not None:
             if (is_avi and not index) or ticks * tick_s + offset_s < last_s - _RESTART_S:
