@@ -12,16 +12,16 @@ from tqdm import tqdm
 from irispole.core.errors import IrispoleError
 from irispole.core.geometry import Circle, Gray
 from irispole.core.interfaces import LostFrame
-from irispole.core.values import LEFT, RIGHT, UNKNOWN, Sighting, Verdicts
+from irispole.core.values import LEFT, RIGHT, UNKNOWN, Verdicts
 from irispole.matching.code import Encoder
 from irispole.matching.comparison import same_eye
 from irispole.matching.fitness import unfit
+from irispole.matching.passages import Seen, Selection, Selector
 from irispole.sources.images import IMAGE_SUFFIXES, Encoding, image_files, read_image
 from irispole.sources.recording import Playback, Recording
 from irispole.vision.fakes import FakeCheck
 from irispole.vision.following import Follower
 from irispole.vision.iso_image import cropped_window
-from irispole.vision.passages import Selection, Selector
 from irispole.vision.stages import Analysis, analyse
 from irispole.vision.stills import StillSegmenter, find_eyes
 from irispole_site.people import Iris
@@ -111,7 +111,8 @@ class Examiner:
         source = str(recording.path)
         passages: dict[int, list[Capture]] = {}
         for selection in self._selections(recording):
-            for sighting, analysis in selection.best:
+            for seen in selection.best:
+                sighting, analysis = seen.sighting, seen.analysis
                 capture = self._judge(source, sighting.side, analysis, sighting.focus, selection.verdicts)
                 passages.setdefault(sighting.passage, []).append(capture)
         if not one_person(list(passages.values())):
@@ -129,10 +130,10 @@ class Examiner:
             if isinstance(frame, LostFrame):
                 continue
             for eye in follower.see(frame).sharp:
-                seen = eye.passage, eye.side, eye.score, eye.focus
                 analysis = analyse(stages, self.segmenter.engine, eye.crop, config)
-                sighting = Sighting(str(recording.path), frame.index, frame.time_s, *seen)
-                selector.add(sighting, analysis, self.fake_check.evidence(analysis))
+                template = self.encoder.encode(analysis.pattern) if analysis.pattern else None
+                sighting = eye.sighting(str(recording.path), frame)
+                selector.add(Seen(sighting, analysis, template, self.fake_check.evidence(analysis)))
             selections += selector.settled(frame.index)
         return selections + selector.settled()
 

@@ -16,6 +16,7 @@ from irispole.core.interfaces import LostFrame, Tensor
 from irispole.core.sensor_settings import SENSOR_FPS
 from irispole.daemons.detectd import Detectd
 from irispole.daemons.segmentd import Segmentd
+from irispole.matching.code import Encoder
 from irispole.runtime import health as health_module
 from irispole.runtime.link import Sender, address_in
 from irispole.runtime.messages import End, decode
@@ -72,7 +73,7 @@ for _ in range(2):  # the last pass is warm
             ring.put(message)
         sender.close(drain=True)
     ring.put(message)
-    Segmentd(config, profile.stages, segmenter, lens, ring, [], health, stop).run()
+    Segmentd(config, profile.stages, segmenter, Encoder(), lens, ring, [], health, stop).run()
 tap.close()
 stages = health.snapshot()["stages"]
 per_eye = {

@@ -15,9 +15,9 @@ from irispole.core.values import Verdicts
 from irispole.delivery.courier import Courier
 from irispole.delivery.seal import parcel_of
 from irispole.delivery.spool import Spool
+from irispole.matching.passages import Seen, Selection
 from irispole.sources.recording import Playback, Recording
 from irispole.vision.following import Follower
-from irispole.vision.passages import Selection
 from irispole.vision.stages import analyse
 from irispole.wiring.profiles import DEFAULT
 from irispole_sim.pc import Pc
@@ -61,8 +61,8 @@ def _parcels(inputs):
     eye = analyse(DEFAULT.stages, segmenter, next(crops), config)
 
     def parcel(key):
-        seen = replace(sighting(), live=True, captured_s=clock.now_s()), eye
-        return parcel_of(Selection((seen, seen), 2, Verdicts()), config.delivery, key)
+        both = (Seen(replace(sighting(), live=True, captured_s=clock.now_s()), eye),) * 2
+        return parcel_of(Selection(both, both, Verdicts()), config.delivery, key)
 
     return parcel
 

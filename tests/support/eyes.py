@@ -5,8 +5,8 @@ from dataclasses import replace
 from irispole.core import clock
 from irispole.core.config import Config, DeliverySettings
 from irispole.delivery.seal import parcel_of
+from irispole.matching.passages import Seen, Selection
 from irispole.vision.fakes import Tally
-from irispole.vision.passages import Selection
 from irispole.vision.stages import analyse
 from irispole.wiring.profiles import DEFAULT
 from support.engines import ThresholdSegmenter
@@ -16,7 +16,7 @@ ANALYSIS = analyse(DEFAULT.stages, ThresholdSegmenter(), crop_of(plain_eye(noise
 
 
 def parcel(matcher_key, age_s=0.0, live=True, evidence=None, **settings):
-    seen = replace(sighting(), live=live, captured_s=clock.now_s() - age_s), ANALYSIS
+    both = (Seen(replace(sighting(), live=live, captured_s=clock.now_s() - age_s), ANALYSIS),) * 2
     tally = Tally()
     tally.add(evidence)
-    return parcel_of(Selection((seen, seen), 2, tally.close()), DeliverySettings(**settings), matcher_key)
+    return parcel_of(Selection(both, both, tally.close()), DeliverySettings(**settings), matcher_key)

@@ -74,7 +74,7 @@ def dated(selection, *arguments, seal=outbox.parcel_of):
     parcel = seal(selection, *arguments)
     if "NOTE_CAPTURES" in os.environ:
         with Path("captures").open("a") as file:
-            file.write(f"{parcel.id} {max(seen.captured_s for seen, _ in selection.best)}\n")
+            file.write(f"{parcel.id} {max(seen.sighting.captured_s for seen in selection.best)}\n")
     return parcel
 
 

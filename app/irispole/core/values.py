@@ -95,6 +95,7 @@ class Sighting:
     captured_s: float = 0.0  # when it was exposed, on `core.clock`. No stage of vision uses it
     stream: str = ""  # random, and new each time that a recording or a camera is opened
     live: bool = False  # from a camera. Only then may it open a door
+    track: int | None = None  # detectd's passage, once segmentd has confirmed or overruled it by the iris
 
     @property
     def eye(self) -> EyeKey:

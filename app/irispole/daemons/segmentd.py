@@ -11,12 +11,13 @@ from typing import Protocol
 from irispole.core.config import Config
 from irispole.core.interfaces import Engine
 from irispole.core.values import Sighting, Verdicts
+from irispole.matching.code import Encoder
+from irispole.matching.passages import Seen, Selection, Selector
 from irispole.runtime.health import Health
 from irispole.runtime.link import POLL_S
 from irispole.runtime.messages import End, SharpEye, Tick
 from irispole.runtime.ring import Ring
-from irispole.vision.fakes import Evidence, FakeCheck
-from irispole.vision.passages import Selection, Selector
+from irispole.vision.fakes import FakeCheck
 from irispole.vision.stages import Analysis, Stages, analyse
 
 
@@ -33,6 +34,7 @@ class Segmentd:
     config: Config
     stages: Stages
     engine: Engine
+    encoder: Encoder
     fake_check: FakeCheck
     ring: Ring
     sinks: Sequence[Sink]
@@ -51,21 +53,25 @@ class Segmentd:
             match message:
                 case SharpEye(sighting, _):
                     self._deliver(selector, sighting.frame - 1)
-                    selector.add(sighting, *self._analyse(message))
+                    selector.add(self._examine(message))
                 case Tick(_, frame):
                     self._deliver(selector, frame)
                 case End():
                     break
         self._deliver(selector)
 
-    def _analyse(self, eye: SharpEye) -> tuple[Analysis, Evidence | None]:
+    def _examine(self, eye: SharpEye) -> Seen:
         lap = self.health.stopwatch()
         analysis = analyse(self.stages, self.engine, eye.crop, self.config, self.health.stopwatch())
         lap("eye_total")
         evidence = self.fake_check.evidence(analysis)
         if evidence and analysis.pattern:
             lap("lens")  # both checks
-        return analysis, evidence
+        if analysis.pattern is None:
+            return Seen(eye.sighting, analysis, None, evidence)
+        template = self.encoder.encode(analysis.pattern)
+        lap("encode")
+        return Seen(eye.sighting, analysis, template, evidence)
 
     def _deliver(self, selector: Selector, frame: float = math.inf) -> None:
         for selection in selector.settled(frame):

@@ -9,15 +9,15 @@ from irispole.core import clock
 from irispole.core.config import DeliverySettings
 from irispole.core.values import Sighting
 from irispole.delivery.spool import Parcel
+from irispole.matching.passages import Selection
 from irispole.protocol.sealed import DeliveredEye, DeliveredFrame, LensCheck, PrintCheck, seal
 from irispole.results.fields import describe
 from irispole.sources.images import png
-from irispole.vision.passages import Selection
 from irispole.vision.stages import Analysis
 
 
 def parcel_of(selection: Selection, settings: DeliverySettings, matcher_key: bytes) -> Parcel:
-    first, _ = selection.best[0]
+    first = selection.best[0].sighting
     eye = DeliveredEye(
         id=secrets.token_hex(16),
         passage=passage_id(first.stream, first.passage),
@@ -26,9 +26,9 @@ def parcel_of(selection: Selection, settings: DeliverySettings, matcher_key: byt
         lens=LensCheck(**vars(selection.verdicts.lens)),
         print=PrintCheck(**vars(selection.verdicts.print)),
         unchecked=selection.verdicts.unchecked,
-        frames=[_frame(sighting, analysis, settings) for sighting, analysis in selection.best],
+        frames=[_frame(seen.sighting, seen.analysis, settings) for seen in selection.best],
     )
-    captured_s = min(sighting.captured_s for sighting, _ in selection.best)
+    captured_s = min(seen.sighting.captured_s for seen in selection.best)
     return Parcel(eye.id, clock.boot_id(), captured_s, matcher_key, seal(eye, matcher_key))
 
 

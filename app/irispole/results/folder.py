@@ -16,10 +16,10 @@ from irispole.core.errors import UsageError
 from irispole.core.geometry import Gray
 from irispole.core.interfaces import Frame, LostFrame
 from irispole.core.values import Sighting, Verdicts
+from irispole.matching.passages import Selection
 from irispole.results.fields import describe, plain
 from irispole.sources.images import RESULTS_MARK, jpeg, png
 from irispole.vision.detect import Candidate
-from irispole.vision.passages import Selection
 from irispole.vision.stages import Analysis
 
 FORMAT_VERSION = 1
@@ -122,12 +122,12 @@ class ResultsFolder:
         self._eyes += 1
 
     def deliver(self, selection: Selection) -> None:
-        first = selection.best[0][0]
+        first = selection.best[0].sighting
         fields = {"source": first.source, "passage": first.passage, "side": first.side}
-        frames = [sighting.frame for sighting, _ in selection.best]
+        frames = [seen.sighting.frame for seen in selection.best]
         self.append(
             PASSAGES,
-            fields | {"patterns": selection.patterns, "best_frames": frames, **selection.verdicts.fields()},
+            fields | {"patterns": len(selection.seen), "best_frames": frames, **selection.verdicts.fields()},
         )
 
     def _save(self, kind: str, pixels: Gray | None) -> str | None:

@@ -80,6 +80,7 @@ class EyeLine(ResultLine, frozen=True, kw_only=True):
     passage: int
     side: str
     score: float
+    track: int | None = None  # its candidate's `passage` in the frames, which its iris may have overruled
 
 
 class FrameLine(_Stored, frozen=True, kw_only=True):

@@ -15,8 +15,8 @@ from irispole.delivery.courier import Courier
 from irispole.delivery.route import Route
 from irispole.delivery.seal import parcel_of
 from irispole.delivery.spool import Spool
+from irispole.matching.passages import Selection
 from irispole.runtime.health import Health
-from irispole.vision.passages import Selection
 from irispole.vision.stages import Analysis
 
 SPOOL = "spool.sqlite"
@@ -52,7 +52,7 @@ class Outbox:
     def deliver(self, selection: Selection) -> None:
         self._spool.add(parcel_of(selection, self._settings, self._route.matcher_key))
         self._courier.wake()
-        sighting = selection.best[0][0]
+        sighting = selection.best[0].sighting
         if (passage := (sighting.stream, sighting.passage)) not in self._passages:
             self._passages.append(passage)
             self._health.count("people", "delivered")
