@@ -6,6 +6,7 @@ from irispole_sim.commands import (
     evaluate,
     hil,
     lens,
+    live,
     match,
     models,
     people,
@@ -18,6 +19,7 @@ from irispole_sim.commands.common import pc_class
 
 main.context_settings["obj"] = pc_class
 for command in (
+    live.live,
     site.receive,
     site.revoke,
     people.enrol,

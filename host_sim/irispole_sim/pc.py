@@ -1,4 +1,4 @@
-"""The PC as a platform: onnxruntime, the shipped models, and no camera."""
+"""The PC as a platform: onnxruntime, the shipped models, and no grabber."""
 
 from __future__ import annotations
 
@@ -21,6 +21,11 @@ from irispole_models.engine import OnnxEngine
 if TYPE_CHECKING:
     from irispole_site.examiner import Examiner
 
+NO_GRABBER = (
+    "a PC has no grabber: set sensor.camera to genicam or v4l2 (see docs/cameras.md), "
+    "or run a recording with 'irispole replay'"
+)
+
 
 class Pc(Platform):
     config_file = None
@@ -32,8 +37,8 @@ class Pc(Platform):
     def open_engine(self, bundle: Bundle) -> Engine:
         return OnnxEngine.from_bundle(bundle)
 
-    def open_camera(self) -> FrameSource:
-        raise UsageError("a PC has no camera; 'irispole replay' runs both daemons on a recording")
+    def open_grabber(self) -> FrameSource:
+        raise UsageError(NO_GRABBER)
 
     def hardware_checks(self) -> dict[str, Callable[[], object]]:
         return {task: partial(self.engine, task) for task in ("detector", "segmenter")}

@@ -38,7 +38,7 @@ def guest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("machine")
     options = [
         *("-kernel", KERNEL / "Image", "-dtb", write_device_tree(folder / "tree", cores=1)),
-        *("-initrd", write_initramfs(folder / "initramfs", [], _START_GUEST)),
+        *("-initrd", write_initramfs(folder / "initramfs", ["vivid"], _START_GUEST)),
         *("-append", "console=ttyAMA0 cma=256M loglevel=1 panic=-1 oops=panic cryptomgr.notests"),
     ]
     with Machine(1, options, with_sensor=True) as machine:

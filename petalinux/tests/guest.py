@@ -14,14 +14,20 @@ import traceback
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from unittest import mock
+
+import msgspec
 
 from irispole.core.errors import IrispoleError
 from irispole.core.geometry import Window
+from irispole.core.interfaces import LostFrame
 from irispole.core.sensor_settings import SensorSettings
 from irispole.hardware import devices
 from irispole.hardware.bring_up import check_capture
 from irispole.hardware.grabber import Grabber
 from irispole.hardware.registers import Register
+from irispole.sources import v4l2
+from irispole.sources.camera import Camera
 
 NOBODY = 65534
 
@@ -132,6 +138,25 @@ def cache_work_of_a_crop(window):
         (tracing / "events/kprobes/sync/enable").write_text("0")
     lines = (tracing / "trace").read_text().splitlines()
     return [int(line.partition("size=")[2]) for line in lines if "size=" in line]
+
+
+def watch_vivid(count, features, pressing=None, pixel_format=None):
+    """What a V4L2 camera gives, while one of its buttons is pressed after the first frame."""
+    settings = SensorSettings("v4l2", device="/dev/video0", width_px=320, height_px=180, frame_rate_fps=10.0)
+    settings = msgspec.structs.replace(settings, timeout_s=60.0, features={"osd_text_mode": 2} | features)
+    formats = {name: place for name, place in v4l2._FORMATS.items() if pixel_format in (None, name.decode())}
+    with mock.patch.object(v4l2, "_FORMATS", formats):
+        link = v4l2.V4l2Link(settings)
+    exposures = []
+    with closing(Camera(link, settings)) as camera:
+        for frame in islice(camera, count):
+            if pressing and not exposures:
+                link._set(link._controls()[pressing], 0)
+            seen = (
+                {"lost": frame.reason} if isinstance(frame, LostFrame) else {"row": frame.pixels[-1].tolist()}
+            )
+            exposures.append({"index": frame.index, "time_s": frame.time_s} | seen)
+    return exposures
 
 
 def answer(name, arguments):

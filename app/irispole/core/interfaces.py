@@ -49,6 +49,18 @@ class LostFrame:
     detail: str = ""  # for people
 
 
+def lost_frames(
+    first_index: int, count: int, damaged: int, next_time_s: float, period_s: float
+) -> list[LostFrame]:
+    """A gap before a frame. Cameras say how many of its exposures were damaged, but not which."""
+    return [
+        LostFrame(
+            first_index + i, next_time_s - (count - i) * period_s, "damaged" if i < damaged else "dropped"
+        )
+        for i in range(count)
+    ]
+
+
 class FrameSource(Protocol):
     @property
     def live(self) -> bool:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from irispole.core.errors import IrispoleError, UsageError
 from irispole.core.geometry import Gray, Window
-from irispole.core.interfaces import LostFrame
+from irispole.core.interfaces import LostFrame, lost_frames
 from irispole.core.sensor_settings import SensorSettings
 from irispole.hardware import registers, sensor
 from irispole.hardware.description import load_description
@@ -162,15 +162,7 @@ class Grabber:
         time_s = (read(Register.FRAME_TIME_HIGH) << 32 | read(Register.FRAME_TIME_LOW)) / self._clock_hz
         self._fabric.write(Register.FRAME_NEXT, 1)
 
-        # The fabric says how many of a gap's frames were damaged, but not which.
-        exposures: list[GrabbedFrame | LostFrame] = [
-            LostFrame(
-                self._next_index + i,
-                time_s - (lost - i) / self._settings.frame_rate_fps,
-                "damaged" if i < damaged else "dropped",
-            )
-            for i in range(lost)
-        ]
+        gap = lost_frames(self._next_index, lost, damaged, time_s, 1 / self._settings.frame_rate_fps)
         index = self._next_index + lost
         self._next_index = index + 1
         self._damaged += damaged
@@ -181,7 +173,7 @@ class Grabber:
         frame = GrabbedFrame(
             index, time_s, self.shape, thumbnail, self._buffer, offset, lambda: self._give(slot)
         )
-        return [*exposures, frame]
+        return [*gap, frame]
 
     def _give(self, slot: int) -> None:
         with self._giving:

@@ -57,6 +57,10 @@ def run_segmentd(platform: Platform) -> None:
         segmentd.run()
 
 
+# Each is started after those that it sends to.
+MAINS = {"segmentd": run_segmentd, "detectd": run_detectd}
+
+
 def _start(name: str, platform: Platform) -> tuple[Service, Assembly]:
     start_logging()
     service = Service(name, platform.config.pole.run)

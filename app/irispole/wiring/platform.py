@@ -11,6 +11,7 @@ from irispole.core.bundle import SUFFIX, Bundle
 from irispole.core.config import NO_LENS, SIMULATED_LENS, Config
 from irispole.core.errors import UsageError
 from irispole.core.interfaces import Engine, FrameSource
+from irispole.core.sensor_settings import GRABBER
 from irispole.core.text import read_text
 from irispole.matching.code import Encoder
 from irispole.vision.fakes import FakeCheck
@@ -43,6 +44,16 @@ class Platform:
         return DpuEngine(bundle, DPU_CORES[bundle.task])
 
     def open_camera(self) -> FrameSource:
+        settings = self.config.sensor
+        if settings.camera == GRABBER:
+            return self.open_grabber()
+        from irispole.sources.camera import Camera
+        from irispole.sources.genicam import GenicamLink
+        from irispole.sources.v4l2 import V4l2Link
+
+        return Camera(GenicamLink(settings) if settings.camera == "genicam" else V4l2Link(settings), settings)
+
+    def open_grabber(self) -> FrameSource:
         from irispole.hardware.grabber import Grabber
 
         return Grabber.open(self.config.sensor)

@@ -5,20 +5,16 @@ from __future__ import annotations
 import logging
 import shutil
 import tempfile
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import msgspec
 
 from irispole.core.config import DeliverySettings, PoleSettings
-from irispole.core.errors import IrispoleError
-from irispole.runtime.process import Daemon
 from irispole.sources.recording import Recording
 from irispole.wiring.live import run_detectd, run_segmentd
 from irispole.wiring.platform import Platform
-
-Main = Callable[[Platform], None]
+from irispole.wiring.together import Main, Together
 
 
 class Rehearsal:
@@ -36,20 +32,18 @@ class Rehearsal:
             "segmentd": run_segmentd,
             "detectd": lambda on: run_detectd(on, lambda: recording),
         }
-        self._daemons = [Daemon(name, partial(self._run, main), self._tidy) for name, main in mains.items()]
-
-    def _run(self, main: Main, *_: object) -> None:
-        logging.disable()  # they would warn that there is no matcher
-        main(self.platform)
+        quiet = {name: partial(_quietly, main) for name, main in mains.items()}
+        self._daemons = Together(self.platform, quiet, self._tidy)
 
     def check(self) -> None:
         """Call it often. It raises if a daemon has failed."""
-        for daemon in self._daemons:
-            daemon.read_reports()
-            if daemon.failure:
-                raise IrispoleError(daemon.failure)
+        self._daemons.check()
 
     def close(self) -> None:
-        for daemon in self._daemons:
-            daemon.kill()
+        self._daemons.kill()
         self._tidy()
+
+
+def _quietly(main: Main, platform: Platform) -> None:
+    logging.disable()  # they would warn that there is no matcher
+    main(platform)

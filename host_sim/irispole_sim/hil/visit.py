@@ -35,7 +35,8 @@ def settings_text(suite: Suite) -> str:
     settings = msgspec.to_builtins(suite.config)
     settings["models"] = {"lens": "lens.json" if suite.lens_file else suite.config.models.lens}
     settings["pole"] = {"data_folder": "."}
-    settings["sensor"]["description"] = settings["delivery"]["matcher"] = ""
+    settings["sensor"] = {"frame_rate_fps": suite.config.sensor.frame_rate_fps}  # whatever recorded the suite
+    settings["delivery"]["matcher"] = ""
     return yaml.safe_dump(settings)
 
 
