@@ -43,7 +43,11 @@ def erase_removed(site: Site, open_people: Callable[[], People]) -> Erased:
         database.executemany(
             f"DELETE FROM patterns WHERE person = ? AND person IN ({_UNERASED})", zip(removed)
         )
-    site.store.scrub()
+    if not site.store.scrub():
+        raise IrispoleError(
+            f"their sealed irises stay in {site.store.path}-wal until another program, such as a backup, "
+            "has stopped reading the store"
+        )
     return erased
 
 

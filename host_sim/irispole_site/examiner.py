@@ -1,4 +1,4 @@
-"""From pictures and recordings to irises. Every eye that is enrolled or identified is judged by `_judge`."""
+"""From pictures and recordings to irises. Every eye that is enrolled or identified must pass `_admit`."""
 
 from __future__ import annotations
 
@@ -12,19 +12,20 @@ from tqdm import tqdm
 from irispole.core.errors import IrispoleError
 from irispole.core.geometry import Circle, Gray
 from irispole.core.interfaces import LostFrame
-from irispole.core.values import LEFT, RIGHT, UNKNOWN, Verdicts
+from irispole.core.values import LEFT, RIGHT, UNKNOWN, Pattern, Verdict, Verdicts
 from irispole.matching.code import Encoder
 from irispole.matching.comparison import same_eye
 from irispole.matching.fitness import unfit
 from irispole.matching.passages import Seen, Selection, Selector
-from irispole.sources.images import IMAGE_SUFFIXES, Encoding, image_files, read_image
+from irispole.protocol.sealed import DeliveredEye
+from irispole.sources.images import IMAGE_SUFFIXES, Encoding, images_below, read_image
 from irispole.sources.recording import Playback, Recording
 from irispole.vision.fakes import FakeCheck
 from irispole.vision.following import Follower
 from irispole.vision.iso_image import cropped_window
 from irispole.vision.stages import Analysis, analyse
 from irispole.vision.stills import StillSegmenter, find_eyes
-from irispole_site.people import Iris
+from irispole_site.people import Iris, from_png, pattern_from_png
 
 UNREADABLE, SEVERAL_PEOPLE = "unreadable", "several_people"
 _MOST_STILLS_IN_A_FOLDER = 16  # a third of a second; a folder with more is a recording
@@ -58,7 +59,7 @@ class Examiner:
 
     def source(self, path: Path, side: str = UNKNOWN) -> list[Capture]:
         """A picture, a folder of a few, or a recording. The result is never empty."""
-        stills = image_files(path) if path.is_dir() else []
+        stills = images_below(path) if path.is_dir() else []
         if 0 < len(stills) <= _MOST_STILLS_IN_A_FOLDER:
             return [capture for still in stills for capture in self.file(still, side)]
         if path.suffix.lower() in IMAGE_SUFFIXES or not path.exists():
@@ -87,6 +88,23 @@ class Examiner:
         if iris is None:
             return [Capture(source, side, refusal="no_iris")]
         return [self._still(source, side, image, iris)]
+
+    def delivered(self, source: str, eyes: Sequence[DeliveredEye]) -> list[Capture]:
+        """What a pole has sent for an enrolment. It has measured each frame, and checked each eye."""
+        if len({eye.passage for eye in eyes}) > 1:
+            return [Capture(source, UNKNOWN, refusal=SEVERAL_PEOPLE)]
+        captures = []
+        for eye in eyes:
+            checked = eye.unchecked or self.fake_check.lens is not None  # even if the pole's own are off
+            verdicts = Verdicts(Verdict(eye.lens.verdict), Verdict(eye.print.verdict), checked)
+            for frame in eye.frames:
+                images = frame.images
+                pattern = pattern_from_png(images.get("pattern", b""), images.get("pattern_mask", b""))
+                picture = from_png(images.get("iso_cropped", b""))
+                capture = Capture(source, eye.side, quality=frame.quality.get("score") or 0, picture=picture)
+                poor = "replayed" if eye.replayed else frame.unfit
+                captures.append(self._admit(capture, pattern, poor, verdicts))
+        return usable_frames(captures)
 
     def _irises_of_faces(self, image: Gray) -> list[Circle]:
         """Left to right. Far smaller ones are of people in the background, or are not eyes."""
@@ -140,15 +158,16 @@ class Examiner:
     def _judge(self, source: str, side: str, analysis: Analysis, focus: float, verdicts: Verdicts) -> Capture:
         pixels = analysis.crop.pixels
         picture = cropped_window(analysis.crop.iris).within(pixels.shape).of(pixels)
-        capture = Capture(source, side, picture=picture.copy())
-        if analysis.pattern is None or analysis.quality is None:
-            return capture.refused(analysis.rejected or "no_iris")
-        if poor := unfit(analysis, focus, self.enrolling):
-            return capture.refused(poor)
-        if verdicts.refusal:
-            return capture.refused(verdicts.refusal)
-        iris = Iris(side, analysis.pattern, self.encoder.encode(analysis.pattern))
-        return replace(capture, iris=iris, quality=analysis.quality.score)
+        quality = analysis.quality.score if analysis.quality else 0.0
+        capture = Capture(source, side, quality=quality, picture=picture.copy())
+        return self._admit(capture, analysis.pattern, unfit(analysis, focus, self.enrolling), verdicts)
+
+    def _admit(
+        self, capture: Capture, pattern: Pattern | None, poor: str | None, verdicts: Verdicts
+    ) -> Capture:
+        if pattern is None or poor or verdicts.refusal:
+            return capture.refused(poor or verdicts.refusal or "no_iris")
+        return replace(capture, iris=Iris(capture.side, pattern, self.encoder.encode(pattern)))
 
 
 def usable_frames(captures: Sequence[Capture]) -> list[Capture]:

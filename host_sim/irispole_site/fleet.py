@@ -66,13 +66,17 @@ class Summary(Struct):
     poles: dict[str, Pole]
 
 
+def read_summary(path: Path) -> Summary:
+    with suppress(FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):  # it is only a summary
+        return msgspec.json.decode(path.read_bytes(), type=Summary)
+    return Summary(format_version=1, refused={}, poles={})
+
+
 class Fleet:
     def __init__(self, path: Path, now_s: float) -> None:
         self._path, self._started_s = path, now_s
         self._heard_s: dict[str, float] = {}
-        self._poles: dict[str, Pole] = {}
-        with suppress(FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):  # it is only a summary
-            self._poles = msgspec.json.decode(path.read_bytes(), type=Summary).poles
+        self._poles = read_summary(path).poles
 
     def heard(self, name: str, counts: dict[str, int], now_s: float) -> None:
         if counts:  # a doctor's probe has none, and says nothing of the daemons

@@ -8,20 +8,17 @@ import io
 import itertools
 import secrets
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from datetime import datetime, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 
 from irispole_site.store import Store
 
-DECISION, ENROLMENT, EDIT, REMOVAL, GALLERY_DOWNLOAD, LOGIN = KINDS = (
-    "decision",
-    "enrolment",
-    "edit",
-    "removal",
-    "gallery_download",
-    "login",
-)
+DECISION, GALLERY_DOWNLOAD = "decision", "gallery_download"
+ENROLMENT, EDIT, REMOVAL = "enrolment", "edit", "removal"
+LOGIN, OFFICER, BACKUP = "login", "officer", "backup"
+KINDS = DECISION, ENROLMENT, EDIT, REMOVAL, GALLERY_DOWNLOAD, LOGIN, OFFICER, BACKUP
 COLUMNS = ("time", "kind", "pole", "person", "name", "outcome", "score", "reason", "by")
 _ROWS_AT_ONCE = 2000  # so that neither a long export nor a long purge holds the store
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -29,6 +26,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def now() -> datetime:
     return datetime.now(timezone.utc)
+
+
+def start_of(day: date) -> datetime:
+    """In the site's own time zone."""
+    return datetime.combine(day, time.min).astimezone()
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Entry:
     """An event as it is read back."""
 
     event: Event
-    name: str  # the person's name today; the log keeps none, so a removed person has none
+    name: str | None  # the person's name today, or None if they have been removed: the log keeps no name
     place: tuple[float, int]  # in the log's order
 
 
@@ -58,12 +60,22 @@ class Filter:
     kind: str | None = None
     pole: str | None = None
     person: str | None = None
-    outcome: str | None = None
     since: datetime | None = None
     until: datetime | None = None
 
+    @classmethod
+    def of_days(cls, first: date | None, last: date | None, **others: str | None) -> Filter:
+        """Both days are included."""
+        until = start_of(last + timedelta(days=1)) if last else None
+        return cls(since=start_of(first) if first else None, until=until, **others)
+
     def as_sql(self) -> tuple[list[str], list[object]]:
         tests = {"since": "time_s >= ?", "until": "time_s < ?"}
+        # A plus keeps SQLite from choosing that column's index, where another is far shorter.
+        if self.person or (self.pole and self.kind == DECISION):
+            tests["kind"] = "+kind = ?"
+        if self.person or (self.kind and self.kind != DECISION):
+            tests["pole"] = "+pole = ?"
         given = {each.name: value for each in fields(self) if (value := getattr(self, each.name))}
         values = [value.timestamp() if isinstance(value, datetime) else value for value in given.values()]
         return [tests.get(name, f"log.{name} = ?") for name in given], values
@@ -99,7 +111,7 @@ class Log:
         return [
             Entry(
                 Event(kind, id_, datetime.fromtimestamp(time_s, timezone.utc), *details),
-                name or "",
+                name,
                 (time_s, number),
             )
             for number, name, kind, id_, time_s, *details in rows
@@ -111,6 +123,26 @@ class Log:
         while batch := self.newest(wanted, _ROWS_AT_ONCE, before):
             yield from batch
             before = batch[-1].place
+
+    def outcomes(self, wanted: Filter) -> Counter[str]:
+        tests, values = wanted.as_sql()
+        query = f"SELECT outcome, count(*) FROM log WHERE {' AND '.join(tests) or 'true'} GROUP BY outcome"
+        with self._store.reading() as database:
+            return Counter(dict(database.execute(query, values)))
+
+    def last_number(self) -> int:
+        with self._store.reading() as database:
+            return _last_number(database)
+
+    def counts_after(self, number: int) -> tuple[dict[tuple[str, str, str], int], int]:
+        """Of the events stored since that `last_number`, by kind, pole and outcome; and the next number."""
+        query = """
+            SELECT kind, coalesce(pole, ''), coalesce(outcome, ''), count(*) FROM log NOT INDEXED
+            WHERE rowid > ? GROUP BY 1, 2, 3"""
+        with self._store.reading() as database:
+            rows = database.execute(query, [number])
+            counts = {(kind, pole, outcome): count for kind, pole, outcome, count in rows}
+            return counts, _last_number(database)
 
     def forget(self, older_than: timedelta) -> int:
         """Returns how many events were deleted."""
@@ -124,10 +156,14 @@ class Log:
             total += count
 
 
+def _last_number(database: sqlite3.Connection) -> int:
+    return int(database.execute("SELECT coalesce(max(rowid), 0) FROM log").fetchone()[0])
+
+
 def cells(entry: Entry) -> list[str | float | None]:
     """In the order of COLUMNS. The time is local, with its offset."""
-    time = entry.event.time.astimezone().isoformat(" ", "milliseconds")
-    values = vars(entry.event) | {"time": time, "name": entry.name}
+    local_time = entry.event.time.astimezone().isoformat(" ", "seconds")
+    values = vars(entry.event) | {"time": local_time, "name": entry.name}
     return [values[column] for column in COLUMNS]
 
 

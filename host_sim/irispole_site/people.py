@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
+from irispole.core.geometry import Gray
 from irispole.core.values import PATTERN_SHAPE, Pattern
 from irispole.matching.code import Encoder, Template
 from irispole.matching.fusion import fused
@@ -51,12 +53,15 @@ class Changes:
     removed: list[str]
 
 
+def from_png(content: bytes) -> Gray | None:
+    with suppress(cv2.error):
+        return cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE)
+    return None
+
+
 def pattern_from_png(pixels: bytes, mask: bytes) -> Pattern | None:
     """None unless they are a pattern and its mask."""
-    images = [
-        cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE) if content else None
-        for content in (pixels, mask)
-    ]
+    images = from_png(pixels), from_png(mask)
     whole = [image for image in images if image is not None and image.shape == PATTERN_SHAPE]
     return Pattern(*whole) if len(whole) == len(images) else None
 

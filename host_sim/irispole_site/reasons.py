@@ -15,6 +15,7 @@ _ADVICE = {
     "out_of_focus": "the iris is blurred; take it again, in focus",
     "printed": "it looks like a print or a screen; take it from the person themselves",
     "pupil_size": "the pupil is too wide or too narrow; take it again in ordinary room light",
+    "replayed": "the pole is playing a recording, not watching its camera",
     "several_people": "it shows more than one person; take it again with this person alone",
     "textured": "it looks like a textured contact lens; take it again without the lens",
     "unchecked": "it could not be checked for a lens or a print; take it again with the eye wide open",

@@ -136,6 +136,9 @@ class Roster:
         """All of them or none. Their patterns stay, unused, until `erasure.erase_removed` has run."""
         with self._store.writing() as database:
             for person in people:
+                unerased = database.execute("SELECT 1 FROM patterns WHERE person = ?", [person]).fetchone()
+                if unerased and not _knows(database, person):
+                    continue  # an earlier removal was cut short
                 self._require(database, person)
                 database.execute("DELETE FROM people WHERE person = ?", [person])
                 _note_change(database, person)

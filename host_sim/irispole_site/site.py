@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from irispole.core.errors import UsageError
 from irispole.core.files import private_folder
 from irispole.protocol.keys import PUBLIC, SECRET, generate
+from irispole_site.fleet import FILE as FLEET_FILE
+from irispole_site.fleet import Summary, read_summary
 from irispole_site.log import Log
 from irispole_site.roster import Roster
 from irispole_site.store import STORE, Store
@@ -43,13 +45,20 @@ class Site:
         """With every template made by this encoder, and sealed under today's key."""
         from irispole_site.people import People
 
+        people = People(self.store, self.vault(), encoder)
+        people.renew()
+        return people
+
+    def vault(self) -> Vault:
         if not (self.keys / f"{SITE_KEY}{SECRET}").exists():
             raise UsageError(
                 f"{self.keys} has no {SITE_KEY}{SECRET}; give the folder that has it with --keys"
             )
-        people = People(self.store, Vault(self.keys), encoder)
-        people.renew()
-        return people
+        return Vault(self.keys)
+
+    def fleet(self) -> Summary:
+        """As the receiver last wrote it."""
+        return read_summary(self.folder / FLEET_FILE)
 
     def close(self) -> None:
         self.store.close()

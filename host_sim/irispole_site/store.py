@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from irispole.core.database import FAILURES, empty_log, is_damage, open_database
 from irispole.core.errors import IrispoleError
 
 STORE = "site.sqlite"
-_WAIT_S = 10
+_WAIT_S, _RETRY_S = 10, 0.05
 _MIGRATIONS = [
     """
     CREATE TABLE state (identity TEXT NOT NULL, revision INTEGER NOT NULL);
@@ -71,11 +72,22 @@ class Store:
             database.execute("BEGIN IMMEDIATE")
             yield database
 
-    def scrub(self) -> None:
-        """Takes what has been deleted out of the write-ahead log as well."""
-        with self._lock, self._explained():
-            if not empty_log(self._database):
-                raise StoreError(f"another program, such as a backup, is reading {self.path}; try again")
+    def scrub(self, patience_s: float = _WAIT_S) -> bool:
+        """Takes what has been deleted out of the write-ahead log as well. False if a reader prevents that.
+
+        It waits here and not in SQLite, which would lock every writer out meanwhile.
+        """
+        deadline_s = time.monotonic() + patience_s
+        while True:
+            with self._lock, self._explained():
+                self._database.execute("PRAGMA busy_timeout = 0")
+                try:
+                    emptied = empty_log(self._database)
+                finally:
+                    self._database.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_S}")
+            if emptied or time.monotonic() >= deadline_s:
+                return emptied
+            time.sleep(_RETRY_S)
 
     def copy_to(self, path: Path) -> None:
         """A consistent copy, with no free pages, even while others write."""

@@ -1,12 +1,15 @@
 """Drawn people, whose eyes look different each time and stay the same eyes."""
 
 import functools
+import secrets
 
 import cv2
 import numpy as np
 
 from irispole.core.config import Config
 from irispole.core.geometry import Circle
+from irispole.protocol.sealed import DeliveredEye, DeliveredFrame, LensCheck, PrintCheck
+from irispole.sources.images import png
 from irispole.wiring.profiles import DEFAULT
 from irispole_models.data.camera import to_bytes
 from irispole_models.data.infrared import set_eye
@@ -15,7 +18,7 @@ from irispole_sim.pc import Pc
 from irispole_sim.synth.drawn_eye import draw_eye, draw_texture
 from irispole_sim.synth.drawn_face import draw_face
 from irispole_site.enrolment import Enroller
-from irispole_site.roster import Details
+from irispole_site.roster import Details, save_details
 
 SKIN = 160
 
@@ -73,3 +76,28 @@ def enroller(site):
 def enrol(site, person, name=None, card=None):
     captures = [capture(person, "left"), capture(person, "right")]
     assert not enroller(site).enrol(Details(person, name, card), captures, "test").refused
+
+
+def delivered(person, side="left", look=3, passage="1", lens="clear", unfit=None):
+    """As a pole sends it for an enrolment."""
+    seen = capture(person, side, look)
+    pattern = seen.iris.pattern
+    images = {"pattern": pattern.pixels, "pattern_mask": pattern.mask, "iso_cropped": seen.picture}
+    frame = DeliveredFrame(0, {}, {}, {"score": 50.0}, {k: png(image) for k, image in images.items()}, unfit)
+    return DeliveredEye(
+        id=secrets.token_hex(16),
+        passage=passage,
+        side=side,
+        replayed=False,
+        lens=LensCheck(lens),
+        print=PrintCheck("clear"),
+        frames=[frame],
+        for_enrolment=True,
+    )
+
+
+def add_crowd(site, count):
+    """People with names and cards, but no eyes."""
+    with site.store.writing() as database:
+        for number in range(count):
+            save_details(database, Details(f"S{number:05}", f"Staff member {number}", f"9:{number}"))

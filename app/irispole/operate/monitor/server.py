@@ -35,12 +35,12 @@ def new_token() -> str:
     return "-".join("".join(secrets.choice(_TOKEN_LETTERS) for _ in range(4)) for _ in range(4))
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, option: str = "--listen") -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         return socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
-        raise UsageError(f"cannot listen on {host}, port {port}: {error}; choose another --listen") from None
+        raise UsageError(f"cannot listen on {host}, port {port}: {error}; choose another {option}") from None
 
 
 def on_loopback(listener: socket.socket) -> bool:
