@@ -2,6 +2,7 @@ import contextlib
 import tempfile
 import threading
 import tracemalloc
+from dataclasses import replace
 
 import msgpack
 import numpy as np
@@ -10,9 +11,11 @@ import zmq
 from hypothesis import given
 from hypothesis import strategies as st
 
+from irispole.core.config import Config, load_config
+from irispole.core.values import MOST_CROP_PX, SURROUND_PX
 from irispole.runtime.health import Health
 from irispole.runtime.link import RingFeeder, Sender
-from irispole.runtime.messages import End, MalformedError, SharpEye, Tick, decode, encode
+from irispole.runtime.messages import MOST_BYTES, End, MalformedError, SharpEye, Tick, decode, encode
 from irispole.runtime.ring import Ring
 from support.shapes import crop_of, plain_eye, sighting
 from support.waiting import wait_for
@@ -52,6 +55,16 @@ def test_messages_survive_the_wire():
     )
     assert np.array_equal(back.crop.pixels, CROP.pixels)
     assert [decode(encode(message, 0))[0] for message in (Tick("a", 5), End("a"))] == [Tick("a", 5), End("a")]
+
+
+def test_the_largest_eye_with_its_surround_fits_a_message_and_a_full_ring_is_no_larger():
+    surround = crop_of(np.ones(SURROUND_PX[::-1], np.uint8))
+    crop = replace(crop_of(np.zeros((MOST_CROP_PX, MOST_CROP_PX), np.uint8)), surround=surround)
+    message = encode(SharpEye(sighting(), crop), 0)
+    assert np.array_equal(decode(message)[0].crop.surround.pixels, surround.pixels)
+    assert len(message) <= MOST_BYTES
+    with_iso = load_config({}, None, ["delivery.iso_record=true"])
+    assert with_iso.ring_eyes * len(message) <= Config().ring_eyes * MOST_CROP_PX**2
 
 
 @given(st.binary())

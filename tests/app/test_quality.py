@@ -1,5 +1,7 @@
 import math
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from irispole.core.config import FilterSettings
+from irispole.core.geometry import Placement
 from irispole.vision import iso_image
 from irispole.vision.circles import Boundaries
 from irispole.vision.paper.screen import judge_sharpness
@@ -59,6 +62,23 @@ def test_a_lid_and_the_edge_of_the_picture_are_measured():
     assert quality_of(plain_eye()[:, :411]).margin_adequacy == pytest.approx(50, abs=1)
 
 
+@pytest.mark.parametrize("scale", [0.5, 1, 2])
+def test_circularity_is_biqts_formula_at_any_size(scale):
+    def radii(angles):
+        return 1 + 0.15 * np.cos(2 * angles) + 0.05 * np.sin(5 * angles)
+
+    x, y, radius = segmentation_of().placement.inverse().circle(PUPIL)
+    offsets = np.arange(64) - x + 1j * (np.arange(64)[:, None] - y)
+    pupil = (radius * radii(np.angle(offsets)) - abs(offsets)).astype(np.float32)
+    to = Placement(scale=scale)
+    segmentation = replace(segmentation_of(), pupil=pupil).placed(to)
+    crop = crop_of(cv2.resize(plain_eye(), None, fx=scale, fy=scale))
+    found = Boundaries(to.circle(IRIS), to.circle(PUPIL))
+    quality = measure(crop, segmentation, found, unroll(crop, segmentation, found), 180_000)
+    harmonics = np.fft.fft(radii(np.arange(256) * 2 * np.pi / 256))[1:17]
+    assert quality.pupil_circularity == pytest.approx(100 - (abs(harmonics) ** 2).sum() / 256, abs=0.05)
+
+
 def test_blur_and_lids_both_lower_the_score():
     best = quality_of(plain_eye(1)).score
     assert quality_of(plain_eye(2)).score < best
@@ -75,7 +95,8 @@ def test_the_papers_filter_needs_sharpness_and_variance():
 
 
 def test_iso_images_centre_the_iris_and_are_black_beyond_the_crop():
-    cropped, vga = (iso_image.framed(plain_eye(), window(IRIS)) for window in iso_image.WINDOWS.values())
+    windows = iso_image.cropped_window, iso_image.vga_window
+    cropped, vga = (iso_image.framed(crop_of(plain_eye()), IRIS, window)[0] for window in windows)
     assert (cropped.shape, vga.shape, vga[0, 0]) == ((316, 421), (480, 640), 0)
     for image in (cropped, vga):
         centre = np.argwhere((image > 0) & (image < 150)).mean(0)

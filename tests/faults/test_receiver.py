@@ -1,3 +1,4 @@
+import base64
 import contextlib
 import json
 import re
@@ -6,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgpack
+import numpy as np
 import pytest
 import zmq
 from hypothesis import given
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 from nacl.public import PublicKey, SealedBox
 
 from irispole.protocol import keys, wire
+from irispole.sources import iso_record
 from irispole.vision.fakes import Evidence
 from irispole_site.fleet import Fleet
 from support.command import irispole
@@ -31,7 +34,7 @@ def test_only_a_fresh_live_eye_that_is_no_fake_is_accepted(rig):
         reading(socket)
     expected = {
         parcel(key): "accepted",
-        parcel(key, evidence=Evidence(-3, -3), patterns=False, iso_vga=True): "accepted",
+        parcel(key, evidence=Evidence(-3, -3), patterns=False, iso_vga=True, iso_record=True): "accepted",
         parcel(key, evidence=Evidence(3, -3)): "textured",
         parcel(key, evidence=Evidence(-3, 3)): "printed",
         parcel(key, evidence=Evidence(None, -3)): "unchecked",
@@ -46,8 +49,10 @@ def test_only_a_fresh_live_eye_that_is_no_fake_is_accepted(rig):
     first, second, *_, old, unknown = (json.loads(found[sent.id].read_text()) for sent in expected)
     assert [sorted(eye["frames"][1]["images"]) for eye in (first, second)] == [
         ["pattern", "pattern_mask"],
-        ["iso_vga"],
+        ["iso_record", "iso_vga"],
     ]
+    record = np.frombuffer(base64.b64decode(second["frames"][0]["images"]["iso_record"]), np.uint8)
+    assert [(image.shape[1] > 400, side) for image, side in iso_record.decode(record, "")] == [(True, "left")]
     assert (first["pole"], old["age_s"] >= 4, unknown["age_s"]) == ("gate", True, None)
 
 

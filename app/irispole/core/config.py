@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -70,16 +71,21 @@ class RecognitionSettings(Settings, frozen=True):
     false_accept_rate: Annotated[float, between(1e-12, 1e-2)] = 1e-5  # of a whole search
 
 
-class OutputSettings(Settings, frozen=True):
+class IsoSettings(Settings, frozen=True):
+    """Which forms of ISO/IEC 19794-6 to give."""
+
     iso_cropped: bool = False
     iso_vga: bool = False
+    iso_record: bool = False
+
+    @property
+    def any_iso(self) -> bool:
+        return self.iso_cropped or self.iso_vga or self.iso_record
 
 
-class DeliverySettings(Settings, frozen=True):
+class DeliverySettings(IsoSettings, frozen=True):
     matcher: str = ""
     patterns: bool = True
-    iso_cropped: bool = False
-    iso_vga: bool = False
     spool_mb: Annotated[float, between(0.1, 100_000.0)] = 1000.0
 
     def __post_init__(self) -> None:
@@ -88,8 +94,8 @@ class DeliverySettings(Settings, frozen=True):
         )
         if self.matcher and not (address and 0 < int(address[1]) < 2**16):
             raise ValueError(f"matcher must be tcp://HOST:PORT, not {self.matcher!r}")
-        if not (self.patterns or self.iso_cropped or self.iso_vga):
-            raise ValueError("one of patterns, iso_cropped and iso_vga must be true")
+        if not (self.patterns or self.any_iso):
+            raise ValueError("one of patterns, iso_cropped, iso_vga and iso_record must be true")
 
 
 class PoleSettings(Settings, frozen=True):
@@ -122,9 +128,18 @@ class Config(Settings, frozen=True):
     anatomy: AnatomySettings = AnatomySettings()
     passage: PassageSettings = PassageSettings()
     recognition: RecognitionSettings = RecognitionSettings()
-    output: OutputSettings = OutputSettings()
+    output: IsoSettings = IsoSettings()
     delivery: DeliverySettings = DeliverySettings()
     pole: PoleSettings = PoleSettings()
+
+    @property
+    def needs_surround(self) -> bool:
+        return self.output.any_iso or self.delivery.any_iso
+
+    @property
+    def ring_eyes(self) -> int:
+        """A surround makes an eye three times as large, and the ring must still fit the pole's memory."""
+        return math.ceil(self.ring.slots / 3) if self.needs_surround else self.ring.slots
 
 
 def load_config(

@@ -11,6 +11,7 @@ from irispole.core.geometry import Circle, Gray, Placement
 LEFT, RIGHT, UNKNOWN = SIDES = "left", "right", "unknown"
 LIVE = "live-"  # begins the name of a stream from the camera; any other is a replay
 MOST_CROP_PX = 480
+SURROUND_PX = 704, 544  # a VGA image, and room for the detector's error
 PATTERN_SHAPE = (64, 512)
 CLEAR, TEXTURED, PRINTED = "clear", "textured", "printed"
 NOT_ASSESSED, UNCHECKED = "not_assessed", "unchecked"
@@ -25,6 +26,7 @@ class Crop:
     pixels: Gray
     placement: Placement  # in the frame
     iris: Circle  # the detector's estimate, in the crop's pixels
+    surround: Crop | None = None  # a wider cut of the same eye, if ISO images are wanted
 
 
 @dataclass(frozen=True)

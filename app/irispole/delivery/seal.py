@@ -11,8 +11,7 @@ from irispole.core.values import Sighting
 from irispole.delivery.spool import Parcel
 from irispole.matching.passages import Selection
 from irispole.protocol.sealed import DeliveredEye, DeliveredFrame, LensCheck, PrintCheck, seal
-from irispole.results.fields import describe
-from irispole.sources.images import png
+from irispole.results.fields import describe, iso_files, pattern_files
 from irispole.vision.stages import Analysis
 
 
@@ -38,13 +37,12 @@ def passage_id(stream: str, passage: int) -> str:
 
 
 def _frame(sighting: Sighting, analysis: Analysis, settings: DeliverySettings) -> DeliveredFrame:
-    iso_kinds = [kind for kind in ("iso_cropped", "iso_vga") if getattr(settings, kind)]
-    kinds = [*iso_kinds, "pattern", "pattern_mask"] if settings.patterns else iso_kinds
-    fields, images = describe(analysis, iso_kinds)
+    fields = describe(analysis)
+    patterns = pattern_files(analysis) if settings.patterns else {}
     return DeliveredFrame(
         frame=sighting.frame,
         iris=fields["iris"],
         pupil=fields["pupil"],
         quality=fields["quality"],
-        images={kind: png(images[kind]) for kind in kinds},
+        images=iso_files(analysis, sighting.side, settings) | patterns,
     )

@@ -11,13 +11,14 @@ from typing import Any
 
 import msgspec
 
-from irispole.core.config import OutputSettings
+from irispole.core.config import IsoSettings
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Gray
 from irispole.core.interfaces import Frame, LostFrame
-from irispole.core.values import Sighting, Verdicts
+from irispole.core.values import UNKNOWN, Sighting, Verdicts
 from irispole.matching.passages import Selection
-from irispole.results.fields import describe, plain
+from irispole.results.fields import describe, iso_files, pattern_files, plain
+from irispole.sources import iso_record
 from irispole.sources.images import RESULTS_MARK, jpeg, png
 from irispole.vision.detect import Candidate
 from irispole.vision.stages import Analysis
@@ -60,7 +61,7 @@ def read_lines(path: Path) -> Iterator[dict[str, Any]]:
 class ResultsFolder:
     """detectd's frame log and segmentd's sink. Each file has one writer."""
 
-    def __init__(self, path: Path, settings: OutputSettings) -> None:
+    def __init__(self, path: Path, settings: IsoSettings) -> None:
         self.path, self._settings, self._eyes = path, settings, 0
         claim(path, RESULTS, FRAMES, PASSAGES, SUMMARY, REPORT, THUMBNAILS, _IMAGES)
         try:
@@ -105,20 +106,19 @@ class ResultsFolder:
     ) -> None:
         """A line of results. Its images are written first, so that no line names a missing file."""
         line: dict[str, Any] = {**fields, "status": "rejected", "iris": None, "pupil": None, "quality": None}
-        images |= {"pattern": None, "pattern_mask": None, "crop": None}
+        files = {kind: None if pixels is None else png(pixels) for kind, pixels in images.items()}
+        files |= {"pattern": None, "pattern_mask": None, "crop": None}
+        files |= {kind: None for kind, wanted in msgspec.to_builtins(self._settings).items() if wanted}
         if analysis:
-            measures, pictures = describe(
-                analysis, (k for k, wanted in msgspec.to_builtins(self._settings).items() if wanted)
-            )
-            status = "ok" if analysis.pattern else "rejected"
-            line |= measures | {
-                "status": status,
+            line |= describe(analysis) | {
+                "status": "ok" if analysis.pattern else "rejected",
                 "reason": analysis.rejected,
                 "crop_placement": asdict(analysis.crop.placement),
             }
-            images |= {**pictures, "crop": analysis.crop.pixels}
+            files |= pattern_files(analysis) | {"crop": png(analysis.crop.pixels)}
+            files |= iso_files(analysis, fields.get("side", UNKNOWN), self._settings)
         line |= verdicts.fields()
-        self.append(RESULTS, line | {kind: self._save(kind, pixels) for kind, pixels in images.items()})
+        self.append(RESULTS, line | {kind: self._save(kind, content) for kind, content in files.items()})
         self._eyes += 1
 
     def deliver(self, selection: Selection) -> None:
@@ -130,10 +130,11 @@ class ResultsFolder:
             fields | {"patterns": len(selection.seen), "best_frames": frames, **selection.verdicts.fields()},
         )
 
-    def _save(self, kind: str, pixels: Gray | None) -> str | None:
-        if pixels is None:
+    def _save(self, kind: str, content: bytes | None) -> str | None:
+        if content is None:
             return None
-        name = f"{_IMAGES}/{self._eyes:06}_{kind}.png"
+        suffix = iso_record.SUFFIX if kind == "iso_record" else ".png"
+        name = f"{_IMAGES}/{self._eyes:06}_{kind}{suffix}"
         (self.path / _IMAGES).mkdir(0o700, exist_ok=True)
-        (self.path / name).write_bytes(png(pixels))
+        (self.path / name).write_bytes(content)
         return name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_type_hints
 
@@ -11,10 +12,10 @@ import numpy as np
 
 from irispole.core.geometry import Circle, Placement
 from irispole.core.schema import between, checked
-from irispole.core.values import MOST_CROP_PX, SIDES, Crop, Sighting
+from irispole.core.values import MOST_CROP_PX, SIDES, SURROUND_PX, Crop, Sighting
 
 VERSION = 2
-MOST_BYTES = MOST_CROP_PX**2 + 8192
+MOST_BYTES = MOST_CROP_PX**2 + math.prod(SURROUND_PX) + 8192
 _MOST_COORDINATE = 1e6
 
 
@@ -55,6 +56,8 @@ _Coordinate = Annotated[float, between(-_MOST_COORDINATE, _MOST_COORDINATE)]
 _Scale = Annotated[float, msgspec.Meta(gt=0, le=_MOST_COORDINATE)]
 _Radius = Annotated[float, msgspec.Meta(gt=0, lt=MOST_CROP_PX)]
 _Length = Annotated[int, between(1, MOST_CROP_PX)]
+_SurroundLength = Annotated[int, between(1, max(SURROUND_PX))]
+_Geometry = tuple[_Coordinate, _Coordinate, _Scale, _Coordinate, _Coordinate, _Radius]
 _SightingRow = tuple[tuple(get_type_hints(Sighting).values())]  # type: ignore[misc,valid-type]
 
 
@@ -69,28 +72,43 @@ class _PackedTick(_Header):
     frame: int
 
 
+class _PackedSurround(msgspec.Struct, array_like=True):
+    geometry: _Geometry
+    shape: tuple[_SurroundLength, _SurroundLength]
+    pixels: bytes
+
+
 class _PackedEye(_Header):
     sighting: _SightingRow
-    geometry: tuple[_Coordinate, _Coordinate, _Scale, _Coordinate, _Coordinate, _Radius]
+    geometry: _Geometry
     shape: tuple[_Length, _Length]
     pixels: bytes
+    surround: _PackedSurround | None = None
 
     def unpacked(self) -> SharpEye:
         sighting = Sighting(*self.sighting)
         if sighting.side not in SIDES:
             raise ValueError(f"{sighting.side!r} is not a side")
-        pixels = np.frombuffer(self.pixels, np.uint8).reshape(self.shape)
-        crop = Crop(pixels, Placement(*self.geometry[:3]), Circle(*self.geometry[3:]))
-        return SharpEye(sighting, crop)
+        return SharpEye(sighting, _unpacked(self, self.surround and _unpacked(self.surround)))
+
+
+def _unpacked(packed: _PackedEye | _PackedSurround, surround: Crop | None = None) -> Crop:
+    pixels = np.frombuffer(packed.pixels, np.uint8).reshape(packed.shape)
+    return Crop(pixels, Placement(*packed.geometry[:3]), Circle(*packed.geometry[3:]), surround)
+
+
+def _packed(crop: Crop) -> list[Any]:
+    geometry = [float(value) for value in (*vars(crop.placement).values(), *crop.iris)]
+    fields = [geometry, crop.pixels.shape, crop.pixels.tobytes()]
+    return [*fields, _packed(crop.surround)] if crop.surround else fields
 
 
 def encode(message: Message, sequence: int) -> bytes:
     """`sequence` is how many eyes were sent before, so that a gap shows a loss."""
     body: list[Any] = []
     match message:
-        case SharpEye(sighting, Crop(pixels, placement, iris)):
-            geometry = [float(value) for value in (*vars(placement).values(), *iris)]
-            body = [[*vars(sighting).values()], geometry, pixels.shape, pixels.tobytes()]
+        case SharpEye(sighting, crop):
+            body = [[*vars(sighting).values()], *_packed(crop)]
         case Tick(_, frame):
             body = [frame]
     # File names need not be valid Unicode.

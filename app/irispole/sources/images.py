@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,19 +42,25 @@ class Encoding:
         return self.raw_size[1], self.raw_size[0]
 
 
-def image_files(folder: Path, recursive: bool = False) -> list[Path]:
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def image_files(
+    folder: Path, recursive: bool = False, wanted: Callable[[Path], bool] = is_image
+) -> list[Path]:
     """In natural order, so that 2 comes before 10. Hidden files, such as macOS leaves, are not images."""
     files = [
         path
         for path in folder.glob("**/*" if recursive else "*")
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+        if wanted(path) and not path.name.startswith(".") and not path.is_dir()
     ]
     return natsorted(sorted(files), key=str, alg=ns.IGNORECASE)
 
 
-def images_below(folder: Path) -> list[Path]:
+def images_below(folder: Path, wanted: Callable[[Path], bool] = is_image) -> list[Path]:
     """Those of a folder and its subfolders, except hidden ones and those that irispole's results are in."""
-    files = image_files(folder, recursive=True)
+    files = image_files(folder, recursive=True, wanted=wanted)
     subfolders = {folder / part for file in files for part in file.relative_to(folder).parents[:-1]}
     skipped = {path for path in subfolders if path.name.startswith(".") or (path / RESULTS_MARK).exists()}
     return [file for file in files if skipped.isdisjoint(file.parents)]

@@ -10,6 +10,7 @@ from irispole.core.config import Config, DetectSettings
 from irispole.core.geometry import Placement
 from irispole.core.interfaces import Engine, Frame
 from irispole.core.values import Crop, Rejected, Sighting
+from irispole.vision.crop import with_surround
 from irispole.vision.detect import Candidate, detect, pair
 from irispole.vision.resample import thumbnail_factor
 from irispole.vision.stages import Lap, Stages
@@ -82,7 +83,10 @@ class Follower:
         except Rejected as rejection:  # a compact recording does not have these pixels
             return replace(candidate, rejected=str(rejection)), None
         focus, reason = self._stages.judge(crop, self._config.filter)
-        return replace(candidate, focus=focus, rejected=reason if self._config.filter.enabled else None), crop
+        rejected = reason if self._config.filter.enabled else None
+        if self._config.needs_surround and not rejected:
+            crop = with_surround(crop, frame)
+        return replace(candidate, focus=focus, rejected=rejected), crop
 
 
 def find_candidates(engine: Engine, frame: Frame, settings: DetectSettings) -> list[Candidate]:

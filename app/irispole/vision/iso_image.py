@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
-from irispole.core.geometry import Circle, Gray, Window
+from irispole.core.geometry import Circle, Gray, Placement, Window
+from irispole.core.values import Crop
 
 
 def cropped_window(iris: Circle) -> Window:
@@ -16,12 +19,13 @@ def vga_window(iris: Circle) -> Window:
     return Window.around(iris.x, iris.y, 640, 480)
 
 
-WINDOWS = {"iso_cropped": cropped_window, "iso_vga": vga_window}
-
-
-def framed(image: Gray, window: Window) -> Gray:
-    """What was not captured is black."""
-    found = window.within(image.shape)
+def framed(crop: Crop, iris: Circle, window_around: Callable[[Circle], Window]) -> tuple[Gray, Circle]:
+    """The image, black where nothing was captured, and the iris in it. `iris` is in the crop's pixels."""
+    source = crop.surround or crop
+    iris = source.placement.inverse().of(crop.placement).circle(iris)
+    window = window_around(iris)
+    found = window.within(source.pixels.shape)
     before = found.top - window.top, found.left - window.left
     after = window.bottom - found.bottom, window.right - found.right
-    return np.pad(found.of(image), np.maximum(np.transpose([before, after]), 0))
+    image = np.pad(found.of(source.pixels), np.maximum(np.transpose([before, after]), 0))
+    return image, Placement(-window.left, -window.top).circle(iris)

@@ -23,6 +23,7 @@ SHARPNESS_KERNEL = np.pad(_QUARTER, (0, 4), mode="reflect")
 # The kernel moves four pixels at a time, so it is nine 4x4 tiles, each applied to every 4x4 block.
 _TILES = np.pad(SHARPNESS_KERNEL, (0, 3)).reshape(3, 4, 3, 4).swapaxes(1, 2).reshape(9, 16).astype(np.float32)
 _TILE_PLACES = list(np.ndindex(3, 3))
+_HARMONICS, _BIQT_RAYS = 16, 256  # the sum grows with the rays; our fewer give the same harmonics
 _BAND, _DEPTHS = np.linspace(0, 1, 6), np.linspace(0, 1, PATTERN_SHAPE[0])
 
 
@@ -132,6 +133,7 @@ def _median(levels: Floats) -> float:
 
 
 def _circularity(segmentation: Segmentation, found: Boundaries) -> float:
-    x, y, _ = segmentation.placement.inverse().circle(found.pupil)
-    radii_px = reaches(segmentation.pupil, x, y) * segmentation.placement.scale
-    return max(100 - float((abs(np.fft.rfft(radii_px)[1:17]) ** 2).sum()) / RAYS, 0)
+    """As BIQT defines it: radii are shares of the pupil's, so the eye's size does not matter."""
+    x, y, radius = segmentation.placement.inverse().circle(found.pupil)
+    amplitudes = abs(np.fft.rfft(reaches(segmentation.pupil, x, y) / radius)[1 : _HARMONICS + 1]) / RAYS
+    return max(100 - _BIQT_RAYS * float((amplitudes**2).sum()), 0)

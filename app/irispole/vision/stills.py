@@ -15,6 +15,7 @@ from irispole.core.geometry import Box, Circle, Gray, Placement, Window
 from irispole.core.interfaces import THUMBNAIL_PX, Engine
 from irispole.core.values import Crop, Rejected
 from irispole.vision.circles import fit_circles
+from irispole.vision.crop import with_surround
 from irispole.vision.detect import EYE_PER_IRIS, Candidate, Detection, detect, merged, pair
 from irispole.vision.plausibility import has_dark_pupil
 from irispole.vision.segment import Segmentation, segment
@@ -124,7 +125,11 @@ class StillSegmenter:
     def analyse_at(self, image: Gray, iris: Circle) -> Analysis:
         side = 2 * iris.r
         boxes = Box.around(iris.x, iris.y, EYE_PER_IRIS * side, side), Box.around(iris.x, iris.y, side, side)
-        return analyse(self.stages, self.engine, self.stages.cut(StoredFrame.of(image), *boxes), self.config)
+        frame = StoredFrame.of(image)
+        crop = self.stages.cut(frame, *boxes)
+        if self.config.needs_surround:
+            crop = with_surround(crop, frame)
+        return analyse(self.stages, self.engine, crop, self.config)
 
 
 def mask_of(analysis: Analysis | None, shape: tuple[int, ...]) -> Gray:

@@ -44,7 +44,7 @@ class Assembly:
     def segmentd(self, sinks: Sequence[Sink]) -> Iterator[Segmentd]:
         config, stages = self.platform.config, self.platform.profile.stages
         engine, fake_check = self.open_engine("segmenter"), self.platform.fake_check()
-        encoder, ring = self.platform.encoder(), Ring(config.ring.slots)
+        encoder, ring = self.platform.encoder(), Ring(config.ring_eyes)
         self.health.watch("ring_depth", ring.__len__)
         with closing(RingFeeder(address_in(self.sockets), ring, self.lossless, self.health)):
             yield Segmentd(config, stages, engine, encoder, fake_check, ring, sinks, self.health, self.stop)

@@ -20,6 +20,7 @@ from irispole.core.errors import UnreadableError, UsageError
 if TYPE_CHECKING:
     from irispole.core.geometry import Gray
     from irispole.sources.images import Encoding
+    from irispole.sources.stills import Still
     from irispole_sim.pc import Pc
 
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
@@ -53,13 +54,14 @@ class Stills:
 
     def __init__(self, inputs: Sequence[Path], encoding: Encoding) -> None:
         from irispole.sources.images import RAW, images_below
+        from irispole.sources.stills import is_still_file
 
         self.paths: list[Path] = []
         self._encoding, self._unreadable = encoding, 0
         for path in inputs:
             if not path.exists():
                 raise UsageError(f"there is no file or folder {path}")
-            found = images_below(path) if path.is_dir() else [path]
+            found = images_below(path, is_still_file) if path.is_dir() else [path]
             if not found:
                 raise UsageError(f"{path} holds no images")
             self.paths += found
@@ -67,13 +69,17 @@ class Stills:
             encoding.raw_shape(raw)  # refused before any output is made
 
     def __iter__(self) -> Iterator[tuple[Path, Gray | None]]:
+        return ((path, still.pixels if still else None) for path, still in self.read())
+
+    def read(self) -> Iterator[tuple[Path, Still | None]]:
+        """An ISO record gives each of its images."""
         from tqdm import tqdm
 
-        from irispole.sources.images import read_image
+        from irispole.sources.stills import read_stills
 
         for path in tqdm(self.paths, unit="image", delay=1, leave=False, disable=None):
             try:
-                yield path, read_image(path, self._encoding)
+                yield from ((path, still) for still in read_stills(path, self._encoding))
             except UnreadableError as error:
                 complain(f"skipped {error}")
                 self._unreadable += 1

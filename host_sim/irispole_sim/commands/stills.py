@@ -50,7 +50,7 @@ def detect(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings: 
 @lens_option
 @pipeline_options
 def segment(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings: Any) -> None:
-    """Segment and unroll close-up images of eyes."""
+    """Segment and unroll close-up images of eyes, or ISO/IEC 19794-6 records."""
     pc, stills = open_pc(**settings), Stills(inputs, encoding)
     from irispole.core.values import PRINTED, TEXTURED, Verdicts
     from irispole.results.folder import RESULTS, ResultsFolder
@@ -58,9 +58,12 @@ def segment(inputs: tuple[Path, ...], out: Path, encoding: Encoding, **settings:
 
     segmenter, fake_check, reasons = pc.still_segmenter(), pc.fake_check(), Counter[str]()
     folder = ResultsFolder(out, pc.config.output)
-    for path, image in stills:
+    for path, still in stills.read():
+        image = still.pixels if still else None
         analysis = None if image is None else segmenter.analyse(image)
         fields: dict[str, Any] = {"source": str(path.absolute())}
+        if still and still.representation:
+            fields |= {"representation": still.representation, "side": still.side}
         if analysis is None:
             fields["reason"] = "unreadable" if image is None else "no_iris"
         else:
