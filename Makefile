@@ -11,7 +11,7 @@ VAI_C ?= vai_c_xir
 DETECTOR ?= detector
 SEGMENTER ?= segmenter
 
-.PHONY: help demo test test-pole test-models test-faults test-pages test-tools test-install soak lint bench accuracy figures vitis-ai xmodel xmodel-tools
+.PHONY: help demo test test-pole test-models test-faults test-pages test-cameras test-tools test-install soak lint bench accuracy figures vitis-ai xmodel xmodel-tools
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
@@ -36,6 +36,11 @@ test-faults: $(VENV)/.test ## Kills, cuts, full disks and hangs, on loopback
 test-pages: $(VENV)/.test $(VENV)/.pages ## The report and the monitor, in headless Chromium
 	@command -v chromium >/dev/null || { echo "Chromium is missing: apt-get install chromium" >&2; exit 2; }
 	$(BIN)/pytest tests/pages
+
+test-cameras: $(VENV)/.test ## GenICam cameras and `live`, against Aravis's fake camera in a network of its own
+	@dpkg -s libaravis-0.8-0 iproute2 >/dev/null 2>&1 || \
+		{ echo "Aravis is missing: apt-get install libaravis-0.8-0 iproute2" >&2; exit 2; }
+	$(BIN)/pytest tests/cameras
 
 test-tools: $(VENV)/.test $(VENV)-tools/.ready ## An export, through the libraries of CVAT and Label Studio and back
 	TOOLS_PYTHON=$(VENV)-tools/bin/python $(BIN)/pytest tests/tools
