@@ -15,6 +15,7 @@ SUITE_SEEDS := 1 2 3
 SUITE_PX := 4096
 OELINT := $(VENV)-oelint/bin/oelint-adv
 CORTEX := build/cortex-a53
+DEBIAN_SOURCES = apt-get indextargets --format 'deb $$(REPO_URI) $$(CODENAME) $$(COMPONENT)' 'Origin: Debian' | sort -u
 SITE_TOOL = $(BIN)/python petalinux/tools/site_inputs.py $(if $(filter 1,$(RESEARCH)),--research) $(NO_SENSOR_OPTION)
 export PATH := $(PATH):/usr/sbin:/sbin
 
@@ -107,7 +108,7 @@ $(OELINT): petalinux/oelint-requirements.txt | $(BIN)/irispole
 # Debian's Python for arm64, with the pole's library versions, or the nearest that have wheels for it.
 $(CORTEX)/.ready: requirements/pole.txt | board-tools $(BIN)/irispole
 	rm -rf $(CORTEX) && mkdir -p $(CORTEX)
-	apt-get indextargets --format 'deb $$(REPO_URI) $$(CODENAME) $$(COMPONENT)' 'Origin: Debian' | sort -u | \
+	$(DEBIAN_SOURCES) | \
 		mmdebstrap --quiet --variant=extract --arch=arm64 --include=python3,libstdc++6 bookworm $(CORTEX)/root -
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir $(CORTEX)/wheels $$(grep ^sdnotify $<)
 	grep == $< | sed 's/^psutil==.*/psutil==6.0.0/; s/^msgpack==.*/msgpack==1.0.5/' | \
