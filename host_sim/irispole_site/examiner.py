@@ -18,8 +18,9 @@ from irispole.matching.comparison import same_eye
 from irispole.matching.fitness import unfit
 from irispole.matching.passages import Seen, Selection, Selector
 from irispole.protocol.sealed import DeliveredEye
-from irispole.sources.images import IMAGE_SUFFIXES, Encoding, images_below, read_image
+from irispole.sources.images import Encoding, images_below, is_image
 from irispole.sources.recording import Playback, Recording
+from irispole.sources.stills import is_still_file, read_stills
 from irispole.vision.fakes import FakeCheck
 from irispole.vision.following import Follower
 from irispole.vision.iso_image import cropped_window
@@ -58,11 +59,11 @@ class Examiner:
     encoding: Encoding = Encoding()
 
     def source(self, path: Path, side: str = UNKNOWN) -> list[Capture]:
-        """A picture, a folder of a few, or a recording. The result is never empty."""
-        stills = images_below(path) if path.is_dir() else []
-        if 0 < len(stills) <= _MOST_STILLS_IN_A_FOLDER:
+        """A picture or ISO record, a folder of a few, or a recording. The result is never empty."""
+        stills = images_below(path, is_still_file) if path.is_dir() else []
+        if 0 < len(stills) <= _MOST_STILLS_IN_A_FOLDER or not all(map(is_image, stills)):
             return [capture for still in stills for capture in self.file(still, side)]
-        if path.suffix.lower() in IMAGE_SUFFIXES or not path.exists():
+        if is_still_file(path) or not path.exists():
             return self.file(path, side)
         try:
             return self._recording(Recording(path, Playback(encoding=self.encoding)), side)
@@ -70,10 +71,17 @@ class Examiner:
             return [_unreadable(path, side, error)]
 
     def file(self, path: Path, side: str = UNKNOWN) -> list[Capture]:
+        """An image, or an ISO record. Of a record that states sides, a known `side` takes that eye alone."""
         try:
-            return self.picture(str(path), read_image(path, self.encoding), side)
+            stills = read_stills(path, self.encoding)
         except IrispoleError as error:
             return [_unreadable(path, side, error)]
+        captures = []
+        for still in stills:
+            own = side if still.side == UNKNOWN else still.side
+            if side in (own, UNKNOWN):
+                captures += self.picture(str(path), still.pixels, own)
+        return captures or [Capture(str(path), side, refusal="other_eye")]
 
     def picture(self, source: str, image: Gray, side: str = UNKNOWN) -> list[Capture]:
         """A close-up, or a face. Of a face, a known `side` takes that eye alone."""

@@ -12,6 +12,7 @@ _ADVICE = {
     "no_pupil": _NO_EYE,
     "no_sharp_eye": "no eye passed through the focus; walk past again, looking at the pole",
     "occluded": "lids or lashes cover too much of the iris; take it again with the eye wide open",
+    "other_eye": "its record says that it is of the other eye; check which side it is",
     "out_of_focus": "the iris is blurred; take it again, in focus",
     "printed": "it looks like a print or a screen; take it from the person themselves",
     "pupil_size": "the pupil is too wide or too narrow; take it again in ordinary room light",
