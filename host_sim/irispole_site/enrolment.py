@@ -32,12 +32,12 @@ class Enroller:
 
     def __init__(self, people: People, log: Log, false_accept_rate: float) -> None:
         self._people, self._log, self._false_accept_rate = people, log, false_accept_rate
-        self._gallery, self._revision = Gallery({}), 0
+        self._gallery, self._revision = Gallery(), 0
 
     def enrol(self, details: Details, captures: Sequence[Capture], by: str, afresh: bool = False) -> Outcome:
         """Adds to the irises that the person has or, `afresh`, replaces them."""
         while True:  # until nobody else has changed the store between the checks and the write
-            self._catch_up()
+            self._revision = self._people.update(self._gallery, self._revision)
             outcome = self._sort_out(details.person, captures, afresh)
             reasons = sorted({f"{each.refusal} {each.detail}".strip() for each in outcome.refused})
             refusals = f"refused: {', '.join(reasons)}" if reasons else ""
@@ -47,14 +47,6 @@ class Enroller:
             event = _event(details, "enrolled", "; ".join(filter(None, [outcome.summary, refusals])), by)
             if self._people.put(details, outcome.eyes, event, self._revision):
                 return outcome
-
-    def _catch_up(self) -> None:
-        changes = self._people.changes(self._revision)
-        for person in changes.removed:
-            self._gallery.remove(person)
-        for person, enrolled in changes.enrolled.items():
-            self._gallery.put(person, enrolled.samples)
-        self._revision = changes.revision
 
     def _sort_out(self, person: str, captures: Sequence[Capture], afresh: bool) -> Outcome:
         usable = [capture for capture in captures if capture.iris]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -79,26 +79,22 @@ class People:
 
     def changes(self, since: int) -> Changes:
         """Since revision 0, that is the whole gallery."""
-        query = """
-            SELECT person, card, encoder, key, sealed
-            FROM changes LEFT JOIN people USING (person) LEFT JOIN templates USING (person)
-            WHERE revision > ?"""
-        enrolled, removed = {}, []
         with self._store.reading() as database:
-            revision = _revision(database)
-            for person, card, encoder, key, content in database.execute(query, [since]):
-                if content is None:
-                    removed.append(person)
-                elif encoder == self.encoder.name:
-                    stored = self._vault.open(person, Sealed(key, content))
-                    samples = [Sample(side, Template.from_bytes(data)) for side, data in stored]
-                    enrolled[person] = Enrolled(card, samples)
-                else:  # a process with another encoder has written it since this one began
-                    enrolled[person] = Enrolled(card, _samples(self._irises(database, person)))
-        return Changes(revision, enrolled, removed if since else [])
+            revision, changed = _revision(database), dict(self._changed(database, since))
+        enrolled = {person: each for person, each in changed.items() if each.samples}
+        return Changes(revision, enrolled, [person for person in changed if since and person not in enrolled])
 
     def gallery(self) -> Gallery:
-        return Gallery({person: each.samples for person, each in self.changes(0).enrolled.items()})
+        gallery = Gallery()
+        self.update(gallery, 0)
+        return gallery
+
+    def update(self, gallery: Gallery, since: int) -> int:
+        """Returns the revision that it is now at. Only one person at a time is in memory twice."""
+        with self._store.reading() as database:
+            for person, enrolled in self._changed(database, since):
+                gallery.put(person, enrolled.samples)
+            return _revision(database)
 
     def irises(self, person: str) -> list[Iris]:
         with self._store.reading() as database:
@@ -151,6 +147,22 @@ class People:
             for person, renewed in irises.items():
                 if _is_enrolled(database, person) and _sealed_patterns(database, person) == before[person]:
                     self._write(database, person, renewed)
+
+    def _changed(self, database: sqlite3.Connection, since: int) -> Iterator[tuple[str, Enrolled]]:
+        """Someone who has been removed has no samples."""
+        query = """
+            SELECT person, card, encoder, key, sealed
+            FROM changes LEFT JOIN people USING (person) LEFT JOIN templates USING (person)
+            WHERE revision > ?"""
+        for person, card, encoder, key, content in database.execute(query, [since]):
+            if content is None:
+                samples = []
+            elif encoder == self.encoder.name:
+                stored = self._vault.open(person, Sealed(key, content))
+                samples = [Sample(side, Template.from_bytes(packed)) for side, packed in stored]
+            else:  # a process with another encoder has written it since this one began
+                samples = _samples(self._irises(database, person))
+            yield person, Enrolled(card, samples)
 
     def _irises(self, database: sqlite3.Connection, person: str) -> list[Iris]:
         sealed = _sealed_patterns(database, person)
