@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from irispole.core.bundle import Bundle
 from irispole.core.config import Config
@@ -43,10 +43,10 @@ class Pc(Platform):
     def hardware_checks(self) -> dict[str, Callable[[], object]]:
         return {task: partial(self.engine, task) for task in ("detector", "segmenter")}
 
-    def write_report(self, folder: Path, summary: Mapping[str, Any]) -> Path:
+    def write_report(self, folder: Path) -> Path:
         from irispole_sim.report.report import write_report
 
-        return write_report(folder, summary, self.focus_limit)
+        return write_report(folder)
 
     def still_segmenter(self, engine: Engine | None = None) -> StillSegmenter:
         """The paper has no way to frame a close-up, so its profile borrows the default's."""

@@ -56,7 +56,7 @@ def test_a_circle_may_move_by_a_quarter_of_a_pixel(first, second, shift_px, fiel
         ),
         ("frames", lambda rows: rows[-1].update(lost="dropped"), "processed against dropped"),
         ("results", lambda rows: rows.pop(), "eye: only in the first"),
-        ("results", lambda rows: rows[0].update(pupil=None), "against None"),
+        ("results", lambda rows: rows[0].update(pupil=None), "pupil: found against none"),
         ("passages", lambda rows: rows[0]["lens"].update(verdict="textured"), "against textured"),
         ("passages", lambda rows: rows[0]["best_frames"].pop(), "delivery best_frames"),
     ],

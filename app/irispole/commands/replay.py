@@ -74,7 +74,6 @@ def replay(
 ) -> None:
     """Run recordings through both daemons."""
     platform = open_platform(**settings)
-    import msgspec
 
     from irispole.delivery.route import Route
     from irispole.results.folder import FRAMES, ResultsFolder
@@ -97,7 +96,7 @@ def replay(
         complain(f"{summary.error}; the results so far are in {out}")
         sys.exit(INTERRUPTED_STATUS if summary.error.startswith("interrupted") else 1)
     click.echo(_describe(summary, {line.passage for line in results.deliveries()}))
-    report = platform.write_report(out, msgspec.to_builtins(summary))
+    report = platform.write_report(out)
     click.echo(f"Report      {report}" if report else f"Results     {out}")
     if count := summary.undelivered:
         raise IrispoleError(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from irispole.vision.stages import Analysis
 FORMAT_VERSION = 1
 RESULTS = RESULTS_MARK
 FRAMES, PASSAGES, SUMMARY, REPORT = "frames.jsonl", "passages.jsonl", "summary.json", "report.html"
+DECISIONS = "decisions.jsonl"
 THUMBNAILS = "thumbnails.mjpeg"  # JPEGs end to end; a line of FRAMES gives its own offset and length
 _IMAGES = "eyes"
 _OF_THIS_RUN = "captured_s", "stream", "live"  # left out, so that two replays give the same lines
@@ -50,12 +52,6 @@ def claim(folder: Path, *outputs: str) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from None
-
-
-def read_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """A last line that a full disk cut short is left out."""
-    with path.open("rb") as file:
-        yield from (json.loads(line) for line in file if line.endswith(b"\n"))
 
 
 class ResultsFolder:
@@ -86,7 +82,10 @@ class ResultsFolder:
     def frame(self, source: str, frame: Frame, candidates: list[Candidate]) -> None:
         with (self.path / THUMBNAILS).open("ab") as file:
             place = file.tell(), file.write(jpeg(frame.thumbnail))
-        self._frame(source, frame, None, candidates, shape=frame.shape, thumbnail=place)
+        checksum = zlib.crc32(frame.thumbnail.tobytes())
+        self._frame(
+            source, frame, None, candidates, shape=frame.shape, thumbnail=place, thumbnail_crc32=checksum
+        )
 
     def lost(self, source: str, frame: LostFrame) -> None:
         self._frame(source, frame, frame.reason, [], detail=frame.detail)

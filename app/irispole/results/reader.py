@@ -18,7 +18,7 @@ from irispole.core.errors import UsageError
 from irispole.core.geometry import Circle, Placement
 from irispole.core.schema import checked
 from irispole.core.text import read_bytes
-from irispole.results.folder import FORMAT_VERSION, FRAMES, PASSAGES, RESULTS, SUMMARY, trace_file
+from irispole.results.folder import DECISIONS, FORMAT_VERSION, FRAMES, PASSAGES, RESULTS, SUMMARY, trace_file
 from irispole.vision.detect import Candidate
 
 T = TypeVar("T")
@@ -82,6 +82,10 @@ class EyeLine(ResultLine, frozen=True, kw_only=True):
     score: float
     track: int | None = None  # its candidate's `passage` in the frames, which its iris may have overruled
 
+    @property
+    def tracked_as(self) -> int:
+        return self.passage if self.track is None else self.track
+
 
 class FrameLine(_Stored, frozen=True, kw_only=True):
     source: str
@@ -92,6 +96,7 @@ class FrameLine(_Stored, frozen=True, kw_only=True):
     detail: str = ""  # why it was lost, for people
     shape: tuple[int, int] = (0, 0)
     thumbnail: tuple[int, int] = (0, 0)  # the offset and length of its JPEG
+    thumbnail_crc32: int | None = None  # of its pixels, by which two replays' inputs are compared
 
 
 class DeliveryLine(_Stored, frozen=True, kw_only=True):
@@ -104,6 +109,14 @@ class DeliveryLine(_Stored, frozen=True, kw_only=True):
     best_frames: tuple[int, ...]
     lens: StoredVerdict = StoredVerdict()
     print: StoredVerdict = StoredVerdict()
+
+
+class DecisionLine(_Stored, frozen=True, kw_only=True):
+    passage: int
+    decision: str
+    person: str | None = None
+    score: float | None = None
+    reason: str | None = None
 
 
 class TraceLine(_Stored, frozen=True):
@@ -129,10 +142,20 @@ class Summary(_Stored, frozen=True, kw_only=True):
     eyes_sent: int
     patterns: int
     undelivered: int
-    deliveries: dict[str, int]  # by lens verdict
+    deliveries: dict[str, int]  # by verdict
     rejections: dict[str, int]
     stages: dict[str, StageTime]
     error: str | None
+    settings: dict[str, Any] | None = None  # the whole configuration
+    models: dict[str, str] = {}  # each one's SHA-256, by task
+    realtime: bool = False
+    focus_limit: float | None = None  # where one number decides
+    delivered_to: str | None = None  # the receiver's address, with --deliver
+
+    @property
+    def wanted_frames(self) -> int:
+        """How many patterns an eye needs for a full delivery."""
+        return self.settings["passage"]["best_frames"] if self.settings else 1
 
 
 @dataclass(frozen=True)
@@ -158,6 +181,10 @@ class Results:
 
     def deliveries(self) -> Iterator[DeliveryLine]:
         return self._lines(PASSAGES, DeliveryLine)
+
+    def decisions(self) -> Iterator[DecisionLine] | None:
+        """None unless the replay had `--site`."""
+        return self._lines(DECISIONS, DecisionLine) if (self.folder / DECISIONS).exists() else None
 
     def trace(self, task: str) -> list[TraceLine] | None:
         """None unless the replay had `--trace`."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from irispole.core.bundle import SUFFIX, Bundle
 from irispole.core.config import NO_LENS, SIMULATED_LENS, Config
@@ -69,13 +70,24 @@ class Platform:
             "DPU 1 and the segmenter": lambda: check_model(self.bundle("segmenter"), DPU_CORES["segmenter"]),
         }
 
-    def write_report(self, folder: Path, summary: Mapping[str, Any]) -> Path | None:
+    def write_report(self, folder: Path) -> Path | None:
         """The pole writes none."""
         return None
 
+    def model_path(self, task: str) -> Path:
+        return Path(getattr(self.config.models, task) or self.shipped(task))
+
     def bundle(self, task: str) -> Bundle:
-        path = Path(getattr(self.config.models, task) or self.shipped(task))
-        return Bundle.read_for(path, task, self.profile.name)
+        return Bundle.read_for(self.model_path(task), task, self.profile.name)
+
+    def model_digests(self) -> dict[str, str]:
+        """By task, so that two replays can say whether they ran the same models."""
+        paths = {task: self.model_path(task) for task in DPU_CORES} | {"lens": self.lens_path()}
+        return {
+            task: hashlib.sha256(path.read_bytes()).hexdigest()
+            for task, path in paths.items()
+            if path and path.is_file()
+        }
 
     def check_models(self) -> None:
         """Refuses a bad model as bad usage, before any daemon starts or any file is written."""
@@ -92,12 +104,17 @@ class Platform:
     def fake_check(self) -> FakeCheck:
         return FakeCheck(self.lens_model())
 
-    def lens_model(self) -> LensModel | None:
+    def lens_path(self) -> Path | None:
         """None if the checks for fakes are turned off."""
         name, profile = self.config.models.lens, self.profile.name
         if name == NO_LENS:
             return None
-        path = self.model_folder / f"lens-{profile}.json" if name in ("", SIMULATED_LENS) else Path(name)
+        return self.model_folder / f"lens-{profile}.json" if name in ("", SIMULATED_LENS) else Path(name)
+
+    def lens_model(self) -> LensModel | None:
+        path, profile = self.lens_path(), self.profile.name
+        if path is None:
+            return None
         model = LensModel.from_json(read_text(path), str(path))
         if model.profile != profile:
             raise UsageError(f"{path} is a lens model for the {model.profile} profile, not {profile}")

@@ -17,6 +17,7 @@ from multiprocessing.synchronize import Event
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from tqdm import tqdm
 
 from irispole.core import clock
@@ -133,6 +134,18 @@ class Replay:
             "deliveries": segmentd.get("deliveries", {}),
             "rejections": dict((candidates + eyes).most_common()),
             "stages": detectd.get("stages", {}) | segmentd.get("stages", {}),
+            **self._conditions(),
+        }
+
+    def _conditions(self) -> dict[str, Any]:
+        """What it ran with, for the report and for `compare`."""
+        config = self.platform.config
+        return {
+            "realtime": not self.lossless,
+            "delivered_to": config.delivery.matcher if self.route else None,
+            "focus_limit": self.platform.focus_limit,
+            "models": self.platform.model_digests(),
+            "settings": msgspec.to_builtins(config),
         }
 
 

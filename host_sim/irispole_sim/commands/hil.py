@@ -11,7 +11,7 @@ from irispole.commands.common import PATH, counted, new_file
 from irispole.core.errors import IrispoleError, UsageError
 from irispole_sim.commands.common import needs_extra
 
-_MOST_LISTED = 40
+_MOST_LISTED = 20
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -69,7 +69,7 @@ def hil(
     regression.run(expected, install, power_cycle)
     click.echo(f"Results in {out}")
     if regression.failures:
-        raise IrispoleError(f"{counted(regression.failures, 'check')} failed; {out / JUNIT} has the record")
+        raise IrispoleError(f"{counted(regression.failures, 'check')} failed; {out / JUNIT} lists them")
 
 
 @click.command()
@@ -79,26 +79,35 @@ def hil(
 def compare(a: Path, b: Path, out: Path | None) -> None:
     """Say how the results of two replays differ. With `replay --trace`, networks are compared too."""
     from irispole_sim.hil import differences
+    from irispole_sim.report import changes
 
     found = differences.compare(a, b)
     if out:
         from irispole_sim.report.side_by_side import write_comparison
 
         new_file(out)
-        click.echo(f"Side by side: {write_comparison(a, b, out)}")
-    lines = found.describe()
-    for line in lines[:_MOST_LISTED]:
-        click.echo(line)
-    if len(lines) > _MOST_LISTED:
-        click.echo(f"and {len(lines) - _MOST_LISTED} more")
+        click.echo(f"Side by side: {write_comparison(found, out)}")
+    if inputs := changes.input_differences(found):
+        click.echo(f"The inputs differ: {', '.join(inputs)}")
+    for cause in changes.causes(found.a.summary, found.b.summary):
+        click.echo(f"{cause.name}: {cause.a} in A, {cause.b} in B")
+    eyes = changes.eye_changes(found)
+    changed = [eye for eye in eyes if eye.outcome != changes.SAME]
+    _list("Each person's eyes", [f"{eye.title}: {eye.outcome}. {'; '.join(eye.notes)}" for eye in changed])
+    _list("Frame by frame, A against B", found.describe())
     if not found.networks_compared:
         click.echo("The networks' bytes were not compared: that needs --trace on both replays.")
-    frames, eyes = (
-        len(x.keys() | y.keys()) for x, y in ((found.a.frames, found.b.frames), (found.a.eyes, found.b.eyes))
-    )
+    frames = counted(len(found.a.frames.keys() | found.b.frames.keys()), "frame")
     if not found.same:
+        outcomes = ", ".join(f"{count} {outcome}" for outcome, count in changes.tally(eyes).items())
         raise IrispoleError(
-            f"{len(found.frames)} of {counted(frames, 'frame')}, {len(found.eyes)} of {counted(eyes, 'eye')} "
-            f"and {len(found.deliveries)} of the deliveries differ"
+            f"the replays differ. Of {counted(len(eyes), 'eye')}: {outcomes or 'none'}. "
+            f"Of {frames}: {len(found.frames)} changed"
         )
-    click.echo(f"The same: {counted(frames, 'frame')} and {counted(eyes, 'eye')}")
+    click.echo(f"The same: {frames} and {counted(len(found.a.eyes), 'eye')}")
+
+
+def _list(heading: str, lines: list[str]) -> None:
+    if lines:
+        rest = [f"and {len(lines) - _MOST_LISTED} more"] if lines[_MOST_LISTED:] else []
+        click.echo("\n  ".join([f"{heading}:", *lines[:_MOST_LISTED], *rest]))

@@ -6,13 +6,19 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+import msgspec
 import numpy as np
 
 from irispole.sources.images import read_image
-from irispole_sim.hil.results import Line, Place, Results
+from irispole.operate.page import worded
+from irispole.results.reader import EyeLine, FrameLine
+from irispole_sim.hil.results import IndexedResults, Place
+from irispole_sim.report.episodes import Side
+from irispole_sim.report.pairing import Pair, pair_eyes
 
+T = TypeVar("T")
 NETWORK, DECISION, MEASURE = KINDS = "network", "decision", "measure"
 
 # Room for another CPU's rounding and another release of OpenCV, and for no more. By field or its parent:
@@ -26,13 +32,15 @@ TOLERANCES = {
     "pupil": (0.25, 0),
     "quality": (1.5, 0.05),
     "lens": (0.05, 0),
+    "print": (0.05, 0),
 }
 IMAGE_TOLERANCES = {"pattern": 1.0, "pattern_mask": 5.1}  # the mean difference, in grey levels
 TIED_QUALITY = 1.0  # of 100; either of two frames this close may be chosen as the better
 
 _CANDIDATE_FIELDS = ("rejected", "passage", "side", "eye_box", "iris_box", "score", "focus")
-_EYE_FIELDS = ("status", "reason", "passage", "iris", "pupil", "quality", "lens")
-_DELIVERY_FIELDS = ("passage", "patterns", "lens")
+_EYE_FIELDS = ("status", "reason", "passage", "iris", "pupil", "quality", "lens", "print")
+_DELIVERY_FIELDS = ("patterns", "lens", "print")
+_NOTHING = {"rejected": "accepted", "reason": "accepted"}  # what null means; elsewhere, "none"
 
 
 @dataclass(frozen=True)
@@ -46,22 +54,23 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Mismatch:
+class Mismatch(Generic[T]):
     """A frame, an eye or a delivery that is not the same in both. Images in a line are in its own folder."""
 
     place: Place
-    a: Line | None  # None if only the other replay has it
-    b: Line | None
+    a: T | None  # None if only the other replay has it
+    b: T | None
     differences: tuple[Difference, ...]  # never empty
 
 
 @dataclass(frozen=True)
 class Comparison:
-    a: Results
-    b: Results
-    frames: tuple[Mismatch, ...]
-    eyes: tuple[Mismatch, ...]
-    deliveries: tuple[Mismatch, ...]
+    a: IndexedResults
+    b: IndexedResults
+    frames: tuple[Mismatch[FrameLine], ...]
+    eyes: tuple[Mismatch[EyeLine], ...]  # frame by frame
+    pairs: list[Pair]  # each eye of each person
+    deliveries: tuple[Mismatch[Side], ...]  # of those pairs
 
     @property
     def same(self) -> bool:
@@ -69,11 +78,12 @@ class Comparison:
 
     @property
     def networks_compared(self) -> bool:
-        return self.a.traced and self.b.traced
+        return self.a.traces is not None and self.b.traces is not None
 
     def describe(self, *kinds: str) -> list[str]:
         """A line for each difference, in the order of the frames."""
-        mismatches = sorted((*self.frames, *self.eyes, *self.deliveries), key=lambda found: found.place)
+        mismatches: list[Mismatch[Any]] = [*self.frames, *self.eyes, *self.deliveries]
+        mismatches.sort(key=lambda found: found.place)
         return [
             f"{mismatch.place}: {difference}"
             for mismatch in mismatches
@@ -84,40 +94,39 @@ class Comparison:
 
 def compare(a: Path, b: Path) -> Comparison:
     """Of two results folders."""
-    first, second = Results.read(a), Results.read(b)
+    first, second = IndexedResults.read(a), IndexedResults.read(b)
+    pairs = pair_eyes(first.episodes, second.episodes)
     return Comparison(
         first,
         second,
-        tuple(_mismatches("frame", first.frames, second.frames, _frame)),
-        tuple(_mismatches("eye", first.eyes, second.eyes, partial(_eye, a, b))),
-        tuple(_mismatches("delivery", first.deliveries, second.deliveries, _delivery)),
+        tuple(_mismatches("frame", first.frames, second.frames, partial(_frame, first, second))),
+        tuple(_mismatches("eye", first.eyes, second.eyes, partial(_eye, first, second))),
+        pairs,
+        tuple(filter(None, map(_delivery_mismatch, pairs))),
     )
 
 
 def _mismatches(
-    noun: str,
-    a: Mapping[Place, Line],
-    b: Mapping[Place, Line],
-    differ: Callable[[Line, Line], Iterator[Difference]],
-) -> Iterator[Mismatch]:
+    noun: str, a: Mapping[Place, T], b: Mapping[Place, T], differ: Callable[[Place], Iterator[Difference]]
+) -> Iterator[Mismatch[T]]:
     for place in sorted(a.keys() | b.keys()):
-        if place in a and place in b:
-            differences = tuple(differ(a[place], b[place]))
-        else:
-            differences = (Difference(DECISION, noun, f"only in the {'first' if place in a else 'second'}"),)
+        differences = tuple(differ(place)) if place in a and place in b else (_only_in(noun, place in a),)
         if differences:
             yield Mismatch(place, a.get(place), b.get(place), differences)
 
 
-def _frame(a: Line, b: Line) -> Iterator[Difference]:
-    if a["lost"] != b["lost"]:
-        yield Difference(DECISION, "frame", f"{a['lost'] or 'processed'} against {b['lost'] or 'processed'}")
+def _only_in(noun: str, first: bool) -> Difference:
+    return Difference(DECISION, noun, f"only in the {'first' if first else 'second'}")
+
+
+def _frame(first: IndexedResults, second: IndexedResults, place: Place) -> Iterator[Difference]:
+    a, b = first.frames[place], second.frames[place]
+    if a.lost != b.lost:
+        yield from _values("frame", "lost", a.lost or "processed", b.lost or "processed")
         return
-    yield from _network("detector", a, b)
+    yield from _network("detector", first, second, place)
     # From the left, since two scores that nearly tie could come in either order.
-    ours, theirs = (
-        sorted(line["candidates"], key=lambda c: c["iris_box"] or c["eye_box"]) for line in (a, b)
-    )
+    ours, theirs = (sorted(line.candidates, key=lambda c: c.iris_box or c.eye_box or ()) for line in (a, b))
     if len(ours) != len(theirs):
         yield Difference(DECISION, "candidates", f"{len(ours)} against {len(theirs)}")
         return
@@ -125,37 +134,53 @@ def _frame(a: Line, b: Line) -> Iterator[Difference]:
         yield from _fields(f"candidate {number} ", _CANDIDATE_FIELDS, *pair)
 
 
-def _eye(folder_a: Path, folder_b: Path, a: Line, b: Line) -> Iterator[Difference]:
-    yield from _network("segmenter", a, b)
+def _eye(first: IndexedResults, second: IndexedResults, place: Place) -> Iterator[Difference]:
+    a, b = first.eyes[place], second.eyes[place]
+    yield from _network("segmenter", first, second, place)
     yield from _fields("", _EYE_FIELDS, a, b)
     for name, most in IMAGE_TOLERANCES.items():
-        if a[name] and b[name]:
-            levels = np.abs(
-                read_image(folder_a / a[name]).astype(int) - read_image(folder_b / b[name])
-            ).mean()
-            if levels > most:
+        if (ours := getattr(a, name)) and (theirs := getattr(b, name)):
+            gaps = read_image(first.folder / ours).astype(int) - read_image(second.folder / theirs)
+            if (levels := np.abs(gaps).mean()) > most:
                 yield Difference(MEASURE, name, f"{levels:.2f} grey levels apart on average")
 
 
-def _delivery(a: Line, b: Line) -> Iterator[Difference]:
-    yield from _fields("delivery ", _DELIVERY_FIELDS, a, b)
-    ours, theirs = ([a["qualities"].get(frame, np.inf) for frame in line["best_frames"]] for line in (a, b))
+def _delivery_mismatch(pair: Pair) -> Mismatch[Side] | None:
+    a, b = (each.side if each and each.side.deliveries else None for each in (pair.a, pair.b))
+    differences = []
+    if a and b:
+        differences += delivery_differences(a, b)
+    elif a or b:
+        differences.append(_only_in("delivery", bool(a)))
+    if pair.a and pair.b and (ours := pair.a.episode.decision) and (theirs := pair.b.episode.decision):
+        differences += _fields("", ("decision", "person"), ours, theirs)
+    eye = pair.either
+    place = Place(eye.episode.reading.number, eye.side.sharpest_frame, eye.name)
+    return Mismatch(place, a, b, tuple(differences)) if differences else None
+
+
+def delivery_differences(a: Side, b: Side) -> Iterator[Difference]:
+    if len(a.deliveries) != len(b.deliveries):
+        yield Difference(DECISION, "deliveries", f"{len(a.deliveries)} against {len(b.deliveries)}")
+    for pair in zip(a.deliveries, b.deliveries, strict=False):
+        yield from _fields("delivery ", _DELIVERY_FIELDS, *pair)
+    ours, theirs = ([a.qualities.get(frame, np.inf) for frame in side.best_frames] for side in (a, b))
     if len(ours) != len(theirs) or not np.allclose(ours, theirs, rtol=0, atol=TIED_QUALITY):
-        yield Difference(DECISION, "delivery best_frames", f"{a['best_frames']} against {b['best_frames']}")
+        yield Difference(DECISION, "delivery best_frames", f"{a.best_frames} against {b.best_frames}")
 
 
-def _network(task: str, a: Line, b: Line) -> Iterator[Difference]:
-    if "trace" not in a or "trace" not in b:
-        return
-    if a["trace"]["input"] != b["trace"]["input"]:
+def _network(task: str, first: IndexedResults, second: IndexedResults, place: Place) -> Iterator[Difference]:
+    a, b = ((results.traces or {}).get(place) for results in (first, second))
+    if a and b and a.input != b.input:
         yield Difference(NETWORK, task, "it was given different pixels")
-    elif a["trace"]["outputs"] != b["trace"]["outputs"]:
+    elif a and b and a.outputs != b.outputs:
         yield Difference(NETWORK, task, "the same pixels gave different outputs")
 
 
-def _fields(prefix: str, names: tuple[str, ...], a: Line, b: Line) -> Iterator[Difference]:
+def _fields(prefix: str, names: tuple[str, ...], a: object, b: object) -> Iterator[Difference]:
     for name in names:
-        yield from _values(prefix + name, name, a[name], b[name])
+        ours, theirs = (msgspec.to_builtins(getattr(line, name)) for line in (a, b))
+        yield from _values(prefix + name, name, ours, theirs)
 
 
 def _values(label: str, field: str, a: Any, b: Any) -> Iterator[Difference]:
@@ -163,11 +188,19 @@ def _values(label: str, field: str, a: Any, b: Any) -> Iterator[Difference]:
         return
     if isinstance(a, dict) and isinstance(b, dict):
         for key in a:
-            if key in b:  # a later release may measure more
+            if key in b and key != "simulated":  # a later release may measure more
                 yield from _values(f"{label}.{key}", field, a[key], b[key])
-    elif field in TOLERANCES and all(isinstance(value, int | float | list) for value in (a, b)):
+    elif field in TOLERANCES and all(isinstance(value, int | float | tuple) for value in (a, b)):
         amount, share = TOLERANCES[field]
         if not np.abs(np.subtract(a, b)).max() <= max(amount, share * np.abs([a, b]).max()):  # as NaN is not
             yield Difference(MEASURE, label, f"{a} against {b}")
     else:
-        yield Difference(DECISION, label, f"{a} against {b}")
+        yield Difference(DECISION, label, f"{_said(field, a)} against {_said(field, b)}")
+
+
+def _said(field: str, value: object) -> str:
+    if value is None:
+        return _NOTHING.get(field, "none")
+    if isinstance(value, dict):
+        return "found"
+    return worded(value) if isinstance(value, str) and field != "person" else str(value)

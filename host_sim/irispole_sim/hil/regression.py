@@ -1,4 +1,4 @@
-"""The checks of a regression run, and their record as JUnit XML."""
+"""The checks of a regression run, and their outcomes as JUnit XML."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from irispole.core.errors import IrispoleError
 from irispole_sim.hil import digests, timing
 from irispole_sim.hil.differences import DECISION, MEASURE, NETWORK, compare
 from irispole_sim.hil.lab import Pole
-from irispole_sim.hil.results import Results
+from irispole_sim.hil.results import IndexedResults
 from irispole_sim.hil.suite import Suite
 from irispole_sim.hil.visit import EXACT, GRABBER, PACED, STRESSED, settings_text, visit
 
@@ -78,11 +78,11 @@ class Regression:
             raise IrispoleError(f"the pole has another {', '.join(other)}; --install puts a build on it")
 
     def _judge(self, steps: Mapping[str, Any]) -> None:
-        runs, reference = {}, Results.read(self.suite.reference)
+        runs, reference = {}, IndexedResults.read(self.suite.reference)
         for name in (EXACT, PACED, STRESSED):
             with self._check(f"{name} replay delivered everything"):
                 _succeeded(steps[name])
-                runs[name] = Results.read(self.out / name)
+                runs[name] = IndexedResults.read(self.out / name)
         if EXACT in runs:
             comparison = compare(reference.folder, runs[EXACT].folder)
             with self._check("networks give the simulator's bytes"):
@@ -90,7 +90,7 @@ class Regression:
             with self._check("decisions and geometry are the simulator's"):
                 _none_of(comparison.describe(DECISION, MEASURE))
             with self._check("frame rate"):
-                fps, least_fps = runs[EXACT].summary["fps"], self.suite.config.sensor.frame_rate_fps
+                fps, least_fps = runs[EXACT].summary.fps, self.suite.config.sensor.frame_rate_fps
                 if fps < least_fps:
                     raise IrispoleError(f"it manages {fps:.1f} fps, and the sensor gives {least_fps:g}")
         paced = {name: runs[name] for name in (PACED, STRESSED) if name in runs}
@@ -136,14 +136,14 @@ def _none_of(differences: Sequence[str]) -> None:
         raise IrispoleError("\n  ".join([f"{len(differences)} differ, from:", *differences[:_MOST_LISTED]]))
 
 
-def _nothing_dropped(results: Results, reference: Results) -> None:
+def _nothing_dropped(results: IndexedResults, reference: IndexedResults) -> None:
     """Beyond what the recordings themselves lack."""
-    dropped = [at for at, line in results.frames.items() if line["lost"] and not reference.frames[at]["lost"]]
+    dropped = [at for at, line in results.frames.items() if line.lost and not reference.frames[at].lost]
     if dropped:
         raise IrispoleError(f"{len(dropped)} of {len(results.frames)} frames were dropped, from {dropped[0]}")
     if (
-        lost := results.summary["eyes_sent"]
-        + results.summary["rejections"].get("link_full", 0)
+        lost := results.summary.eyes_sent
+        + results.summary.rejections.get("link_full", 0)
         - len(results.eyes)
     ):
         raise IrispoleError(f"{lost} sharp eyes never reached the segmenter")

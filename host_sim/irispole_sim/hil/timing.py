@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from irispole_sim.hil.results import Results
+from irispole_sim.hil.results import IndexedResults
 
 
 class Published(NamedTuple):
@@ -23,14 +23,14 @@ TABLE_9 = {  # by our name for the stage
 }
 
 
-def page(address: str, runs: Mapping[str, Results], digests: Mapping[str, str]) -> str:
+def page(address: str, runs: Mapping[str, IndexedResults], digests: Mapping[str, str]) -> str:
     lines = [f"# Stage times measured on {address}"]
     for name, results in runs.items():
         lines += [
             "",
             f"## {name.capitalize()}",
             "",
-            "{frames} frames, {frames_dropped} dropped.".format_map(results.summary),
+            f"{results.summary.frames} frames, {results.summary.frames_dropped} dropped.",
             "",
         ]
         heads = ("Stage", "Runs", "Mean ms", "p99 ms", "Rejected %", "Paper's ms", "Paper's rejected %")
@@ -39,19 +39,20 @@ def page(address: str, runs: Mapping[str, Results], digests: Mapping[str, str]) 
     return "\n".join([*lines, ""])
 
 
-def _row(stage: str, results: Results) -> list[str]:
+def _row(stage: str, results: IndexedResults) -> list[str]:
     name, paper_ms, paper_rejected = TABLE_9[stage]
-    times = results.summary["stages"].get(stage, {})
-    figures = (times.get("mean_ms"), times.get("p99_ms"), _rejected(stage, results), paper_ms, paper_rejected)
-    return [name, str(times.get("count", 0)), *("" if value is None else f"{value:.2f}" for value in figures)]
+    times = results.summary.stages.get(stage)
+    measured = (times.mean_ms, times.p99_ms) if times else (None, None)
+    figures = (*measured, _rejected(stage, results), paper_ms, paper_rejected)
+    return [name, str(times.count if times else 0), *("" if value is None else f"{value:.2f}" for value in figures)]
 
 
-def _rejected(stage: str, results: Results) -> float | None:
+def _rejected(stage: str, results: IndexedResults) -> float | None:
     """A percentage of what reached the stage."""
-    candidates = (found for line in results.frames.values() for found in line["candidates"])
+    candidates = (found for line in results.frames.values() for found in line.candidates)
     verdicts = {
-        "filter": [bool(found["rejected"]) for found in candidates if found["focus"] is not None],
-        "circles": [eye["quality"] is None for eye in results.eyes.values()],
+        "filter": [bool(found.rejected) for found in candidates if found.focus is not None],
+        "circles": [eye.quality is None for eye in results.eyes.values()],
     }.get(stage)
     return 100 * sum(verdicts) / len(verdicts) if verdicts else None
 

@@ -20,9 +20,9 @@ from labgrid.util import get_free_port
 
 from irispole.core.errors import IrispoleError
 from irispole.protocol import keys
+from irispole.results.reader import Results
 from irispole_sim.hil import on_pole
 from irispole_sim.hil.lab import Pole
-from irispole_sim.hil.results import Results
 from irispole_sim.hil.suite import SETTINGS, SIMULATOR, Suite
 from irispole_site.keyring import POLES
 
@@ -83,7 +83,7 @@ def _pack(suite: Suite, parcel: Path, matcher: str) -> dict[str, dict[str, Any]]
     (parcel / SETTINGS).write_text(settings_text(suite))
 
     fps = suite.config.sensor.frame_rate_fps
-    timeout_s = round(_START_S + 10 * Results.read(suite.reference).summary["frames"] / fps)
+    timeout_s = round(_START_S + 10 * Results(suite.reference).summary().frames / fps)
     # At the priority that the daemons' units give them.
     irispole, settings = ["nice", "-n", "-10", "irispole"], f"--config={SETTINGS}"
     replay = [*irispole, "replay", *names, settings, "--deliver", f"--set=delivery.matcher={matcher}"]

@@ -1,14 +1,17 @@
 
-// Builds a scene when it is first opened, so that a long report costs nothing until then.
-function wire(scene) {
-  if (!scene.open) return;
-  const body = scene.querySelector("template");
+const LEAST_DRAG_PX = 10;
+const seekers = new Map(); // by episode: shows the frame nearest to a number
+
+// Builds an episode when it is first opened, so that a long report costs nothing until then.
+function wire(episode) {
+  if (!episode.open) return;
+  const body = episode.querySelector("template");
   body?.replaceWith(body.content);
-  const data = scene.querySelector("script");
+  const data = episode.querySelector("script");
   if (!data) return;
   const frames = JSON.parse(data.textContent);
   data.remove();
-  const [picture, timeline, slider] = [".frame", ".timeline", "input"].map((name) => scene.querySelector(name));
+  const [picture, timeline, slider] = [".frame", ".timeline", "input"].map((name) => episode.querySelector(name));
   const [first, count] = [timeline.dataset.first, timeline.dataset.count].map(Number);
 
   function show(index) {
@@ -19,45 +22,72 @@ function wire(scene) {
     for (const end of ["x1", "x2"]) {
       timeline.querySelector(".cursor").setAttribute(end, `${(100 * (frame.frame - first + 0.5)) / count}%`);
     }
-    scene.querySelector("output").textContent = `Frame ${frame.frame}, at ${frame.time_s.toFixed(2)} s`;
+    episode.querySelector("output").textContent = `Frame ${frame.frame}, at ${frame.time_s.toFixed(2)} s`;
     const notes = frame.eyes.length ? frame.eyes : [{ tone: "weak", text: "No candidate" }];
-    scene.querySelector(".caption ul").replaceChildren(...notes.map((note) => element("li", `dot ${note.tone}`, note.text)));
-    return frame.frame;
+    episode.querySelector(".caption ul").replaceChildren(...notes.map((note) => element("li", `dot ${note.tone}`, note.text)));
+    showEyes(episode, frame.frame);
   }
 
-  function nearest(number) {
+  function seek(number) {
     const distances = frames.map(({ frame }) => Math.abs(frame - number));
-    return distances.indexOf(Math.min(...distances));
+    show(distances.indexOf(Math.min(...distances)));
   }
 
-  // An eye with nothing for this frame stays as it is.
-  function showEyes(number) {
-    for (const side of scene.querySelectorAll(".side")) {
-      if (!side.querySelector(`[data-eye="${number}"]`)) continue;
-      for (const eye of side.querySelectorAll("[data-eye]")) eye.hidden = Number(eye.dataset.eye) !== number;
-      for (const tab of side.querySelectorAll("button")) tab.setAttribute("aria-pressed", Number(tab.dataset.frame) === number);
-    }
+  // The arrow keys go on from wherever a click went.
+  function pick(number) {
+    seek(number);
+    slider.focus({ preventScroll: true });
   }
 
-  slider.oninput = () => showEyes(show(slider.valueAsNumber));
-  timeline.onpointerdown = timeline.onpointermove = (event) => {
-    const { left, width } = timeline.getBoundingClientRect();
-    if (event.buttons) showEyes(show(nearest(first + (count * (event.clientX - left)) / width - 0.5)));
+  slider.oninput = () => show(slider.valueAsNumber);
+  onScrub(timeline, (share) => pick(first + count * share - 0.5));
+  for (const tab of episode.querySelectorAll("button")) tab.onclick = () => pick(Number(tab.dataset.frame));
+  seekers.set(episode, seek);
+  seek(Number(episode.dataset.frame));
+}
+
+// A crop is only ever shown beside the picture that it was cut from.
+function showEyes(episode, number) {
+  for (const stack of episode.querySelectorAll(".stack")) {
+    const shown = stack.querySelector(`[data-eye="${number}"]`) ?? stack.querySelector(".absent");
+    for (const layer of stack.children) layer.classList.toggle("shown", layer === shown);
+  }
+  for (const tab of episode.querySelectorAll("button")) tab.setAttribute("aria-pressed", Number(tab.dataset.frame) === number);
+}
+
+// A click, a tap or a sideways drag. A finger that only scrolls the page changes nothing.
+function onScrub(chart, report) {
+  let start = null;
+  let dragging = false;
+  function follow(event) {
+    const { left, width } = chart.getBoundingClientRect();
+    report((event.clientX - left) / width);
+  }
+  chart.onpointerdown = (event) => {
+    [start, dragging] = [event, event.pointerType === "mouse"];
   };
-  for (const tab of scene.querySelectorAll("button")) {
-    tab.onclick = () => showEyes(show(nearest(Number(tab.dataset.frame))));
-  }
-  show(nearest(Number(scene.dataset.key)));
+  chart.onpointermove = (event) => {
+    if (!start || !event.buttons) return;
+    const [across, down] = [event.clientX - start.clientX, event.clientY - start.clientY].map(Math.abs);
+    dragging ||= across > LEAST_DRAG_PX && across > down;
+    if (dragging) follow(event);
+  };
+  chart.onpointerup = chart.onpointercancel = () => (start = null);
+  chart.onclick = follow;
 }
 
-function openLinked() {
-  const target = document.getElementById(location.hash.slice(1));
-  if (target?.matches(".scene")) target.open = true;
+function reveal(hash, frame) {
+  const target = document.getElementById(hash.slice(1));
+  if (!target?.matches(".episode")) return;
+  target.open = true;
+  wire(target);
+  if (frame) seekers.get(target)?.(Number(frame));
 }
 
-for (const scene of document.querySelectorAll(".scene")) {
-  scene.ontoggle = () => wire(scene);
-  wire(scene);
+for (const episode of document.querySelectorAll(".episode")) {
+  episode.ontoggle = () => wire(episode);
+  wire(episode);
 }
-window.onhashchange = openLinked;
-openLinked();
+for (const link of document.querySelectorAll("a[href^='#episode']")) link.onclick = () => reveal(link.hash, link.dataset.frame);
+window.onhashchange = () => reveal(location.hash);
+reveal(location.hash);

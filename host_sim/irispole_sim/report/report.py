@@ -2,42 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from irispole.core.files import replace_file
+from irispole.core.sensor_settings import SENSOR_FPS
 from irispole.operate.page import render
 from irispole.results.folder import REPORT
-from irispole.sources.recording import SENSOR_FPS
-from irispole_sim.report import totals
-from irispole_sim.report.card import make_card
+from irispole.results.reader import Results
+from irispole_sim.report import totals, words
+from irispole_sim.report.episodes import find_episodes
+from irispole_sim.report.excerpts import Excerpt, fill
 from irispole_sim.report.misses import Truth
-from irispole_sim.report.scenes import Scene, fill, find_scenes
+from irispole_sim.report.view import make_view
 
-MOST_SCENES = 220
+MOST_EPISODES = 220
 PICTURE_BYTES = 15 * 10**6
 _PASSAGE_SHARES = 4  # of those bytes, to a stretch's one
+_OPEN_AT_FIRST = 2
 
 
-def write_report(folder: Path, summary: Mapping[str, Any], focus_limit: float | None) -> Path:
-    scenes, truth = find_scenes(folder), Truth(folder, summary["recordings"])
-    for miss in truth.misses:
-        same = (scene for scene in scenes if scene.source == miss.eye.source)
-        next(scene for scene in same if miss.frames[0] in scene.frames).misses.append(miss)
-    shown = sorted(sorted(scenes, key=_urgency)[:MOST_SCENES], key=lambda scene: scene.start)
-    fill(folder, shown)
+def write_report(folder: Path) -> Path:
+    results = Results(folder)
+    summary, episodes = results.summary(), find_episodes(results)
+    truth = Truth(results, summary.recordings)
+    misses = truth.place_misses(episodes)
+    ranked = sorted((Excerpt(episode, misses[episode]) for episode in episodes), key=_concerns, reverse=True)
+    shown = sorted(ranked[:MOST_EPISODES], key=lambda excerpt: excerpt.episode.lines.start)
+    fill(results, shown)
     share_bytes = PICTURE_BYTES // max(sum(map(_shares, shown)), 1)
     page = render(
         Path(__file__).with_name(REPORT),
         summary=summary,
-        passages=sum(scene.passage is not None for scene in scenes),
-        delivered=sum(scene.delivered for scene in scenes),
-        cards=[make_card(folder, s, truth, focus_limit, _shares(s) * share_bytes) for s in shown],
-        left_out=len(scenes) - len(shown),
+        words=words,
+        names=words.short_names(summary.recordings),
+        people=totals.People.of(episodes, decided=results.decisions() is not None),
+        views=[make_view(folder, e, truth, summary.focus_limit, _shares(e) * share_bytes) for e in shown],
+        opened=[excerpt.episode for excerpt in ranked[:_OPEN_AT_FIRST]],
+        left_out=len(episodes) - len(shown),
+        fakes_left_out=sum(bool(excerpt.episode.fakes) for excerpt in ranked[MOST_EPISODES:]),
         truth=truth,
-        focus_limit=focus_limit,
-        funnel=totals.funnel(folder, summary),
+        funnel=totals.funnel(results, summary),
         stage_times=totals.stage_times(summary),
         frame_ms=1000 / SENSOR_FPS,
     )
@@ -45,9 +49,20 @@ def write_report(folder: Path, summary: Mapping[str, Any], focus_limit: float | 
     return folder / REPORT
 
 
-def _urgency(scene: Scene) -> int:
-    return 0 if scene.misses else 3 if scene.passage is None else 1 + scene.delivered
+def _concerns(excerpt: Excerpt) -> tuple[bool, ...]:
+    """The reasons to keep an episode when not all fit, the weightiest first."""
+    episode = excerpt.episode
+    outcome = episode.decision.decision if episode.decision else None
+    passage = episode.passage is not None
+    return (
+        bool(episode.fakes),
+        outcome == "refused",
+        bool(excerpt.misses),
+        passage and not episode.captured,
+        outcome == "unknown",
+        passage,
+    )
 
 
-def _shares(scene: Scene) -> int:
-    return 1 if scene.passage is None else _PASSAGE_SHARES
+def _shares(excerpt: Excerpt) -> int:
+    return 1 if excerpt.episode.passage is None else _PASSAGE_SHARES

@@ -1,12 +1,13 @@
-"""A scene's chart: each eye's focus or, with no passage, the picture's detail. Places are percentages."""
+"""An episode's chart: each eye's focus or, with no passage, the picture's detail. Places are percentages."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from irispole.core.values import UNKNOWN
-from irispole_sim.report.scenes import Scene, detail
+from irispole_sim.report.episodes import Side
+from irispole_sim.report.excerpts import Excerpt, detail
 
 _HEADROOM = 1.15
 
@@ -18,16 +19,17 @@ class Timeline:
     lost_x: list[float]
 
 
-def timeline(scene: Scene, sides: Iterable[str], focus_limit: float | None) -> Timeline:
-    if curves := {side: list(_focus(scene, side)) for side in sides}:
+def timeline(excerpt: Excerpt, focus_limit: float | None) -> Timeline:
+    frames = excerpt.episode.frames
+    if curves := {name: list(_focus(excerpt, side)) for name, side in excerpt.episode.sides.items()}:
         limit, least_top = focus_limit, focus_limit or 0.0
     else:  # an empty corridor lies low in the chart
-        curves = {UNKNOWN: [(line["frame"], detail(line), "") for line in scene.kept if not line["lost"]]}
+        curves = {UNKNOWN: [(line.frame, detail(line), "") for line in excerpt.frames if not line.lost]}
         limit, least_top = None, 3 * min((value for _, value, _ in curves[UNKNOWN]), default=0)
     top = _HEADROOM * max([least_top, *(value for curve in curves.values() for _, value, _ in curve)]) or 1
 
     def x(frame: int) -> float:
-        return round(100 * (frame - scene.frames.start + 0.5) / len(scene.frames), 2)
+        return round(100 * (frame - frames.start + 0.5) / len(frames), 2)
 
     def y(value: float) -> float:
         return round(100 - 100 * value / top, 1)
@@ -35,13 +37,12 @@ def timeline(scene: Scene, sides: Iterable[str], focus_limit: float | None) -> T
     return Timeline(
         {side: [(x(frame), y(value), state) for frame, value, state in curves[side]] for side in curves},
         y(limit) if limit else None,
-        [x(line["frame"]) for line in scene.kept if line["lost"]],
+        [x(line.frame) for line in excerpt.frames if line.lost],
     )
 
 
-def _focus(scene: Scene, side: str) -> Iterator[tuple[int, float, str]]:
-    for line in scene.kept:
-        for found in line["candidates"]:
-            if (found["passage"], found["side"]) == (scene.passage, side):
-                passed = "delivered" if line["frame"] in scene.sides[side].delivered else "sharp"
-                yield line["frame"], found["focus"], "blurred" if found["rejected"] else passed
+def _focus(excerpt: Excerpt, side: Side) -> Iterator[tuple[int, float, str]]:
+    for line in excerpt.frames:
+        if glimpse := side.glimpses.get(line.frame):
+            passed = "best" if line.frame in side.best_frames else "sharp"
+            yield line.frame, glimpse.focus, "blurred" if glimpse.rejected else passed
