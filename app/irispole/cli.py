@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from irispole.commands import daemons, monitor, operate, replay
+from irispole.commands import daemons, door, monitor, operate, replay
 from irispole.commands.common import INTERRUPTED_STATUS, complain, settings_options
 from irispole.commands.fabric import check_grabber, load_fabric
 from irispole.core.errors import IrispoleError
@@ -60,6 +60,8 @@ for command in (
     replay.replay,
     daemons.detectd,
     daemons.segmentd,
+    daemons.doord,
+    door.set_panel_key,
     operate.show_config,
     operate.status,
     operate.doctor,

@@ -22,6 +22,7 @@ main.context_settings["obj"] = pc_class
 for command in (
     live.live,
     site.receive,
+    site.grant,
     site.revoke,
     people.enrol,
     people.identify,

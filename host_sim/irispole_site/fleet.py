@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct, field
 
 from irispole.core.files import replace_file
+from irispole.protocol.wire import DOORD, SEGMENTD
 
 FILE = "poles.json"
 SILENT_S = 15.0
@@ -41,6 +42,8 @@ class Pole(Struct):
     recent: Yield = Yield()
     usual: Yield = Yield()
     flags: list[str] = field(default_factory=list)
+    granted: bool = False  # the gallery
+    door: dict[str, int] = field(default_factory=dict)  # doord's counts
 
     def update(self, counts: dict[str, int]) -> None:
         if "people_seen" in self.counts:
@@ -75,21 +78,33 @@ def read_summary(path: Path) -> Summary:
 class Fleet:
     def __init__(self, path: Path, now_s: float) -> None:
         self._path, self._started_s = path, now_s
-        self._heard_s: dict[str, float] = {}
+        self._heard_s: dict[tuple[str, str], float] = {}  # by pole and daemon
         self._poles = read_summary(path).poles
 
-    def heard(self, name: str, counts: dict[str, int], now_s: float) -> None:
-        if counts:  # a doctor's probe has none, and says nothing of the daemons
-            self._heard_s[name] = now_s
-            self._poles.setdefault(name, Pole()).update(counts)
+    def heard(self, name: str, counts: dict[str, int], now_s: float, daemon: str = SEGMENTD) -> None:
+        if not counts or daemon not in (SEGMENTD, DOORD):  # a doctor's probe says nothing of the daemons
+            return
+        self._heard_s[name, daemon] = now_s
+        pole = self._poles.setdefault(name, Pole())
+        if daemon == DOORD:
+            pole.door = counts
+        else:
+            pole.update(counts)
 
-    def review(self, names: Iterable[str], refused: Mapping[str, int], now_s: float) -> None:
+    def review(
+        self, names: Iterable[str], refused: Mapping[str, int], now_s: float, granted: Container[str] = ()
+    ) -> None:
         """Logs each change, and writes the state of every trusted pole."""
         self._poles = {name: self._poles.get(name, Pole()) for name in sorted(names)}
         for name, pole in self._poles.items():
+            pole.granted = name in granted
+            door_silent = self._is_silent(name, DOORD, now_s)
             troubles = {
-                "silent": now_s - self._heard_s.get(name, self._started_s) > SILENT_S,
+                "silent": self._is_silent(name, SEGMENTD, now_s),
                 "falling_yield": pole.falling,
+                "door_silent": pole.granted and door_silent,
+                "no_panel": not door_silent and pole.door.get("panel_connected") == 0,
+                "no_gallery": not door_silent and pole.door.get("gallery_usable") == 0,
             }
             flags = [flag for flag, present in troubles.items() if present]
             if flags != pole.flags:
@@ -98,3 +113,6 @@ class Fleet:
         summary = Summary(format_version=1, refused=dict(refused), poles=self._poles)
         with suppress(OSError):
             replace_file(self._path, msgspec.json.format(msgspec.json.encode(summary), indent=1))
+
+    def _is_silent(self, name: str, daemon: str, now_s: float) -> bool:
+        return now_s - self._heard_s.get((name, daemon), self._started_s) > SILENT_S

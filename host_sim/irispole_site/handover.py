@@ -138,6 +138,8 @@ class Handover:
         try:
             eye = self._opened.get(name) or self._keyring.open(item.key, item.sealed, item.id)
         except WireError:
+            eye = None
+        if not isinstance(eye, DeliveredEye):
             self._tell(f"{stem} was damaged in storage, or its key has gone; it goes to {HELD}/unopened")
             return self._write(Path(HELD, "unopened"), f"{stem}.sealed", item.sealed)
         held, content = self._document(item, eye)

@@ -10,20 +10,22 @@ from nacl.public import PrivateKey
 from zmq.utils import z85
 
 from irispole.core.errors import UsageError
+from irispole.core.files import private_folder, replace_file
 from irispole.protocol import keys, sealed, wire
+from irispole_site.vault import site_pairs
 
-POLES, REVOKED = "poles", "revoked"
+POLES, GRANTED, REVOKED = "poles", "granted", "revoked"
 log = logging.getLogger(__name__)
 
 
 class Keyring:
     def __init__(self, site: Path, key_folder: Path | None = None) -> None:
         """`key_folder` holds the site's secret keys, where the site's own folder does not."""
-        self._site, key_folder = site, key_folder or site
-        self.own = keys.read_pair(key_folder / f"matcher{keys.SECRET}")
-        pairs = [self.own, *map(keys.read_pair, (key_folder / keys.RETIRED).glob(f"*{keys.SECRET}"))]
+        pairs = site_pairs(key_folder or site)
+        self._site, self.own = site, pairs[0]
         self._secrets = {pair.public: PrivateKey(pair.secret) for pair in pairs}
         self.poles: dict[str, str] = {}  # names by public key, in Z85
+        self.granted: set[str] = set()  # the keys of those that may have the gallery
         self._problems: list[str] = []
         self.reload_poles()
 
@@ -39,6 +41,7 @@ class Keyring:
             if problem not in self._problems:
                 log.error("not trusted: %s", problem)
         self.poles, self._problems = poles, problems
+        self.granted = poles.keys() & _key_files(self._site / GRANTED)[0].keys()
 
     def callback(self, _domain: str, key: bytes) -> bool:
         """ZeroMQ's authenticator asks this of each connection."""
@@ -47,7 +50,7 @@ class Keyring:
     def can_open(self, key: bytes) -> bool:
         return key in self._secrets
 
-    def open(self, key: bytes, box: bytes, id_: str) -> sealed.DeliveredEye:
+    def open(self, key: bytes, box: bytes, id_: str) -> sealed.Content:
         if not self.can_open(key):
             raise wire.WireError("it is sealed to a key that the site does not have")
         content = sealed.unseal(box, self._secrets[key])
@@ -56,11 +59,29 @@ class Keyring:
         return content
 
 
+def grant(site: Path, name: str) -> None:
+    """To that key alone: a new key under the same name needs a new grant."""
+    named = _file_of(site, name)
+    keys.read_public(named)
+    replace_file(private_folder(site / GRANTED) / named.name, named.read_bytes(), durable=True)
+
+
+def withdraw(site: Path, name: str) -> None:
+    named = _file_of(site, name)
+    (site / GRANTED / named.name).unlink(missing_ok=True)
+    trusted, granted = (_key_files(site / folder)[0] for folder in (POLES, GRANTED))
+    for key, paths in granted.items():
+        if named in trusted.get(key, ()):
+            for path in paths:
+                path.unlink()
+
+
 def revoke(site: Path, name: str) -> list[Path]:
     """Moves aside every file that holds that pole's key, and returns where they now are."""
     named = _file_of(site, name)
     files, _ = _key_files(site / POLES)
     copies = next((paths for paths in files.values() if named in paths), [named])
+    withdraw(site, name)
     (site / REVOKED).mkdir(exist_ok=True)
     return [path.replace(site / REVOKED / path.name) for path in copies]
 

@@ -31,7 +31,7 @@ class Listener:
     def __init__(self, address: str, keyring: Keyring) -> None:
         self._address, self._keyring, self._process = address, keyring, psutil.Process()
         self._listen()
-        self.allow_growth()
+        self._usual_bytes = self._process.memory_info().rss
 
     def receive(self, timeout_ms: int) -> Incoming | None:
         if not self._socket.poll(timeout_ms):
@@ -51,17 +51,14 @@ class Listener:
             return error.errno == zmq.EAGAIN
         return True
 
-    def allow_growth(self) -> None:
-        """The memory in use now is not a flood."""
-        self._most_bytes = self._process.memory_info().rss + _MOST_GROWTH_BYTES
-
-    def contain_flood(self) -> bool:
+    def contain_flood(self, gallery_bytes: float) -> bool:
         """ZeroMQ holds a multipart message until its last part, and no option limits how many there are."""
-        if self._process.memory_info().rss <= self._most_bytes:
+        most_bytes = self._usual_bytes + gallery_bytes + _MOST_GROWTH_BYTES
+        if self._process.memory_info().rss <= most_bytes:
             return False
         log.error("a trusted pole is flooding the receiver; dropping every connection")
         self.close()
-        if self._process.memory_info().rss > self._most_bytes:
+        if self._process.memory_info().rss > most_bytes:
             raise IrispoleError("memory was not freed after a flood; nothing acknowledged is lost")
         self._listen()
         return True

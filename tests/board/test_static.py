@@ -27,7 +27,9 @@ NOT_OUR_RULES = {
 PACKAGES = {
     "cv2": "python3-opencv",
     "nacl": "python3-pynacl",
+    "osdp": "python3-libosdp",
     "prometheus_client": "python3-prometheus-client",
+    "serial": "python3-pyserial",
     "vart": "vart",
     "werkzeug": "python3-flask",
     "xir": "xir",
@@ -97,7 +99,7 @@ def system(rootfs, tmp_path_factory):
     for program in ("sbin/modprobe", "bin/udevadm", "bin/sh"):
         (root / program).parent.mkdir(exist_ok=True)
         (root / program).touch(0o755)
-    daemons = ["irispole@detectd.service", "irispole@segmentd.service"]
+    daemons = [f"irispole@{name}.service" for name in ("detectd", "segmentd", "doord")]
     return root, [name for name in ours if "@" not in name] + daemons
 
 
@@ -112,7 +114,7 @@ def test_systemd_accepts_the_units_and_the_recipes_enable_them_all(system, layer
     assert said(*verify, *units, "multi-user.target") == ""
 
 
-@pytest.mark.parametrize("daemon", ["detectd", "segmentd"])
+@pytest.mark.parametrize("daemon", ["detectd", "segmentd", "doord"])
 def test_each_daemon_is_confined(system, daemon):
     arguments = "--offline=yes", f"--root={system[0]}", f"irispole@{daemon}.service"
     (exposure,) = re.findall(

@@ -1,8 +1,6 @@
 import base64
-import contextlib
 import json
 import re
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,11 +18,9 @@ from irispole.vision.fakes import Evidence
 from irispole_site.fleet import Fleet
 from support.command import irispole
 from support.eyes import parcel
-from support.rig import Unit, free_port, let_pass
+from support.rig import let_pass
 from support.waiting import wait_for
 from support.wire import ask, carrying, delivery, link, message, padded, reading, refused_by_site
-
-DOOR = Path(__file__).parents[2] / "docs/examples/door.py"
 
 
 def test_only_a_fresh_live_eye_that_is_no_fake_is_accepted(rig):
@@ -182,27 +178,6 @@ def test_a_multipart_flood_cannot_exhaust_memory(rig):
     assert int(peak_kb) < 10**6
     with carrying(rig.route, rig.data / "spool", parcel(rig.route.matcher_key)):
         wait_for(rig.received)
-
-
-@pytest.mark.parametrize("how", ["folder", "post"])
-def test_the_example_admits_whom_it_knows_from_a_replay_that_delivers(rig, walk, how):
-    irispole("replay", walk, "--out", rig.folder / "enrolled")
-    port = free_port()
-    source = ["--folder", rig.site / "accepted"] if how == "folder" else ["--port", port]
-    with contextlib.closing(
-        Unit([sys.executable, DOOR, rig.folder / "enrolled", *source], rig.folder, "door")
-    ) as door:
-        rig.start(
-            "receive",
-            "--allow=replayed",
-            "--most-age=30",
-            *[f"--post=http://127.0.0.1:{port}"] * (how == "post"),
-        )
-        irispole("replay", walk, "--out", rig.folder / "out", "--deliver", *rig.config)
-        with carrying(rig.route, rig.data / "spool", parcel(rig.route.matcher_key)):
-            wait_for(lambda: len(door.log.read_text().splitlines()) == 3)
-    decisions = sorted((line.split()[0], line.split()[-1]) for line in door.log.read_text().splitlines())
-    assert decisions == [("open", "left"), ("open", "right"), ("unknown", "unknown")]
 
 
 @pytest.mark.parametrize(("kilobytes", "bits_per_s"), [(395, 10**6), (48, 64_000)])

@@ -46,8 +46,35 @@ class Camera:
         pass
 
 
+class CuedCamera(Camera):
+    """Shows each cue.irisrec once, dropping none of its frames. In between it costs no time to watch."""
+
+    def __init__(self):
+        pass
+
+    def __iter__(self):
+        cue, showing, indices = Path("cue.irisrec"), Path("showing.irisrec"), itertools.count()
+        showing.unlink(missing_ok=True)  # the last run was killed, and that walker has gone
+        while True:
+            frames = [None] * 4
+            if cue.exists():
+                frames = [*compact.read(cue.rename(showing)), *[None] * 24]
+            start_s = time.monotonic()
+            for number, frame in enumerate(frames):
+                time.sleep(max(start_s + number / 47 - time.monotonic(), 0))
+                index = next(indices)
+                yield (
+                    replace(frame, index=index, time_s=index / 47)
+                    if frame
+                    else LostFrame(index, index / 47, "dropped")
+                )
+            showing.unlink(missing_ok=True)
+
+
 class StandIn(Pc):
     def open_camera(self):
+        if "STAND_IN_CUED" in os.environ:
+            return CuedCamera()
         return Camera(float(os.environ.get("STAND_IN_FPS", "47")))
 
     def open_engine(self, bundle):

@@ -36,7 +36,7 @@ def free_port():
         return server.getsockname()[1]
 
 
-def record_walk(folder, frame_px=2048):
+def record_walk(folder, frame_px=2048, *options):
     """One quick walker, as a compact recording."""
     irispole(
         "synth",
@@ -46,6 +46,7 @@ def record_walk(folder, frame_px=2048):
         "--no-mishaps",
         f"--frame-px={frame_px}",
         "--seed=77",
+        *options,
     )
     irispole("record", folder / "frames", "--out", folder / "walk.irisrec")
     shutil.rmtree(folder / "frames")
@@ -170,7 +171,7 @@ class Rig(contextlib.ExitStack):
         super().__init__()
         self.folder, self.site, self.run, self.data = (folder / name for name in ("", "site", "run", "data"))
         self.port, self.units = free_port(), {}
-        self.site_view, self._enter = self.site, []
+        self.site_view, self.enter = self.site, []
         self.cable = self.enter_context(contextlib.closing(Cable(self.port)))
         (self.site / "poles").mkdir(parents=True)
         keys.generate(self.site, "matcher")
@@ -190,7 +191,7 @@ class Rig(contextlib.ExitStack):
     def small_disk(self, folder):
         """For the site's folder or the pole's, before anything starts."""
         disk = self.enter_context(contextlib.closing(SmallDisk(folder)))
-        self._enter, self.site_view = disk.enter, disk.view if folder == self.site else self.site
+        self.enter, self.site_view = disk.enter, disk.view if folder == self.site else self.site
         return disk
 
     def start(self, name, *arguments, **environment):
@@ -198,7 +199,7 @@ class Rig(contextlib.ExitStack):
             command = [*COMMAND, name, self.site, f"--listen=tcp://127.0.0.1:{self.port}"]
         else:
             command = [*POLE, name, *self.config]
-        unit = Unit([*self._enter, *command, *arguments], self.folder, name, **environment)
+        unit = Unit([*self.enter, *command, *arguments], self.folder, name, **environment)
         self.units[name] = self.enter_context(contextlib.closing(unit))
         return unit
 
@@ -209,7 +210,7 @@ class Rig(contextlib.ExitStack):
 
     @property
     def status(self):
-        return gather(self.run)
+        return gather(self.run, deciding="doord" in self.units)
 
     def received(self, folder="**"):
         return list(self.site_view.glob(f"{folder}/*-*.json"))

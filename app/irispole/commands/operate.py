@@ -46,7 +46,7 @@ def status(style: str, **settings: Any) -> None:
     config = open_platform(**settings).config
     from irispole.operate import status
 
-    found = status.gather(config.pole.run)
+    found = status.gather(config.pole.run, deciding=bool(config.door.port))
     if style == "prometheus":
         from irispole.operate.metrics import as_prometheus
 

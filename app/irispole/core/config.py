@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from irispole.core.errors import UsageError
 from irispole.core.schema import between
@@ -15,6 +15,7 @@ from irispole.core.settings import FilePath, Settings, path_or, updated
 from irispole.core.text import parse_yaml, read_yaml
 
 FORMAT_VERSION = 1
+LONGEST_REPEAT_S = 600.0
 SIMULATED_LENS, NO_LENS = "simulated", "none"  # the shipped lens model; and no check for lenses or prints
 
 
@@ -98,6 +99,18 @@ class DeliverySettings(IsoSettings, frozen=True):
             raise ValueError("one of patterns, iso_cropped, iso_vga and iso_record must be true")
 
 
+class DoorSettings(Settings, frozen=True):
+    port: FilePath = ""  # to the panel. With none, the pole decides nothing
+    address: Annotated[int, between(0, 126)] = 0
+    baud: Literal[9600, 19200, 38400, 57600, 115200, 230400] = 9600
+    wiegand_bits: Literal[26, 34, 37] = 26
+    most_age_s: Annotated[float, between(0.1, 60.0)] = 3.0
+    repeat_s: Annotated[float, between(0.0, LONGEST_REPEAT_S)] = 5.0
+    patience_frames: Annotated[int, between(1, 1000)] = 47
+    gallery_hours: Annotated[float, between(0.0005, 8760.0)] = 24.0
+    deliver_eyes: bool = False  # to an outside matcher as well
+
+
 class PoleSettings(Settings, frozen=True):
     """Empty means the pole's usual folder."""
 
@@ -130,6 +143,7 @@ class Config(Settings, frozen=True):
     recognition: RecognitionSettings = RecognitionSettings()
     output: IsoSettings = IsoSettings()
     delivery: DeliverySettings = DeliverySettings()
+    door: DoorSettings = DoorSettings()
     pole: PoleSettings = PoleSettings()
 
     @property

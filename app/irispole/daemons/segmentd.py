@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from irispole.core.interfaces import Engine
 from irispole.core.values import Sighting, Verdicts
 from irispole.matching.code import Encoder
 from irispole.matching.passages import Seen, Selection, Selector
+from irispole.runtime.door_link import LookSender
 from irispole.runtime.health import Health
 from irispole.runtime.link import POLL_S
 from irispole.runtime.messages import End, SharpEye, Tick
@@ -40,25 +41,26 @@ class Segmentd:
     sinks: Sequence[Sink]
     health: Health
     stop: threading.Event
+    door: LookSender | None = None
 
     def run(self) -> None:
         """Until the input ends or it is told to stop. Either way, what it holds is delivered."""
-        selector, stream = Selector(self.config.passage), None
+        selector, stream = Selector(self.config.passage), ""
         while not self.stop.is_set():
             message = self.ring.get(POLL_S)
             self.health.beat()
             if message is not None and message.stream != stream:
-                self._deliver(selector)
+                self._deliver(selector, stream)
                 stream = message.stream
             match message:
                 case SharpEye(sighting, _):
-                    self._deliver(selector, sighting.frame - 1)
+                    self._deliver(selector, stream, sighting.frame - 1)
                     selector.add(self._examine(message))
                 case Tick(_, frame):
-                    self._deliver(selector, frame)
+                    self._deliver(selector, stream, frame)
                 case End():
                     break
-        self._deliver(selector)
+        self._deliver(selector, stream)
 
     def _examine(self, eye: SharpEye) -> Seen:
         lap = self.health.stopwatch()
@@ -73,12 +75,16 @@ class Segmentd:
         lap("encode")
         return Seen(eye.sighting, analysis, template, evidence)
 
-    def _deliver(self, selector: Selector, frame: float = math.inf) -> None:
-        for selection in selector.settled(frame):
+    def _deliver(self, selector: Selector, stream: str, frame: int = sys.maxsize) -> None:
+        selections, judged = selector.settled(frame), list(selector.judged())
+        if self.door:  # first, since someone is walking towards it
+            unusable = [sighting for sighting, analysis, _ in judged if analysis.pattern is None]
+            self.door.send(stream, frame, selections, unusable, selector.pending)
+        for selection in selections:
             for sink in self.sinks:
                 sink.deliver(selection)
             self.health.count("deliveries", selection.verdicts.outcome)
-        for sighting, analysis, verdicts in selector.judged():
+        for sighting, analysis, verdicts in judged:
             lap = self.health.stopwatch()
             for sink in self.sinks:
                 sink.eye(sighting, analysis, verdicts)

@@ -50,7 +50,7 @@ class Courier:
         spool: Spool,
         counts: Callable[[], dict[str, int]],
         note: Callable[[str], None],
-        daemon: str = "segmentd",
+        daemon: str = wire.SEGMENTD,
     ) -> None:
         """`counts` go into each heartbeat. `note` is told how each delivery ends."""
         self._route, self._spool, self._counts, self._note, self._daemon = route, spool, counts, note, daemon

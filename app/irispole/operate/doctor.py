@@ -7,19 +7,22 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import zmq
 
-from irispole.core.config import Config
+from irispole.core.config import NO_LENS, Config
 from irispole.core.errors import IrispoleError
 from irispole.delivery.route import Route
-from irispole.operate.status import DAEMONS, gather
+from irispole.door import panel_key
+from irispole.operate.status import gather
 from irispole.protocol import wire
 
 _WATCH_S = 1.5
 _ANSWER_MS = 3000
 _LEAST_FREE_BYTES = 100 * 10**6
+_STALE_GALLERY_S = 60
 _HOTTEST_C = 90  # the chip is rated to a junction temperature of 100
 
 
@@ -40,16 +43,19 @@ def examine(config: Config, parts: Mapping[str, Callable[[], object]], local: bo
     """`parts` checks what the platform supplies."""
     before = gather(config.pole.run)
     time.sleep(_WATCH_S)
-    after = gather(config.pole.run)
+    after = gather(config.pole.run, deciding=bool(config.door.port))
     checks: dict[str, Callable[[], object]] = {
         **parts,
-        **{name: partial(_running, after, name) for name in DAEMONS},
+        **{name: partial(_running, after, name) for name in after["running"]},
         "frames": partial(_frames, before, after, config),
         "storage": partial(_storage, after, config),
         "temperature": partial(_temperature, after),
     }
     if not local:
         checks["matcher"] = partial(_matcher, after, config)
+    if config.door.port and not local:
+        checks["gallery"] = partial(_gallery, after, config)
+        checks["panel"] = partial(_panel, after, config)
     for name, check in checks.items():
         try:
             check()
@@ -88,9 +94,9 @@ def _storage(status: Mapping[str, Any], config: Config) -> None:
     free_bytes = shutil.disk_usage(config.pole.data).free
     if free_bytes < _LEAST_FREE_BYTES:
         raise IrispoleError(f"{config.pole.data} has {free_bytes / 1e6:.0f} MB free; remove old recordings")
-    if status["levels"]["spool_unstored"]:
+    if status["levels"]["spool_unstored"] or status["levels"].get("event_spool_unstored"):
         raise IrispoleError(
-            "the spool cannot be written, so deliveries wait in memory; see segmentd's journal"
+            "the spool cannot be written, so deliveries wait in memory; see the daemons' journal"
         )
 
 
@@ -113,3 +119,30 @@ def _matcher(status: Mapping[str, Any], config: Config) -> None:
             )
     if status["running"]["segmentd"] and status["levels"]["matcher_connected"] is None:
         raise IrispoleError("it answers, but segmentd started before it was set up; restart segmentd")
+
+
+def _gallery(status: Mapping[str, Any], config: Config) -> None:
+    levels = status["levels"]
+    if levels["gallery_denied"]:
+        raise IrispoleError("the site has not granted it to this pole; there, run 'irispole grant SITE NAME'")
+    if not levels["gallery_usable"]:
+        raise IrispoleError("doord has none that is recent, so it admits nobody; see the receiver's log")
+    if config.models.lens == NO_LENS:
+        raise IrispoleError("the checks for fakes are off, so doord gives no card read; unset models.lens")
+    if levels["gallery_age_s"] > _STALE_GALLERY_S:
+        hours_left = config.door.gallery_hours - levels["gallery_age_s"] / 3600
+        raise Doubt(f"the site is not confirming it; doord stops deciding in {hours_left:.1f} hours")
+    if not levels["gallery_people"]:
+        raise Doubt("nobody is enrolled")
+
+
+def _panel(status: Mapping[str, Any], config: Config) -> None:
+    door = config.door
+    if not Path(door.port).is_char_device():
+        raise IrispoleError(f"{door.port} is not a serial port; plug the adapter in, or correct door.port")
+    panel_key.read(config.pole.keys)
+    if not status["levels"]["panel_connected"]:
+        raise IrispoleError(
+            f"there is no secure channel on {door.port}; check the wiring, and that the panel polls address "
+            f"{door.address} at {door.baud} baud with this pole's key"
+        )

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from irispole.operate.status import COUNTS, LEVELS
+from irispole.operate.status import COUNTS, DOOR_COUNTS, DOOR_LEVELS, LEVELS
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +21,12 @@ class _Status(Collector):
         up = GaugeMetricFamily("irispole_up", "1 while the daemon runs", labels=["daemon"])
         yield _filled(up, self.status["running"])
         for name, level in self.status["levels"].items():
-            yield GaugeMetricFamily(f"irispole_{name}", LEVELS[name], value=level)
+            yield GaugeMetricFamily(f"irispole_{name}", (LEVELS | DOOR_LEVELS)[name], value=level)
         for group, counts in self.status["counts"].items():
-            yield _filled(CounterMetricFamily(f"irispole_{group}", COUNTS[group], labels=["outcome"]), counts)
+            yield _filled(
+                CounterMetricFamily(f"irispole_{group}", (COUNTS | DOOR_COUNTS)[group], labels=["outcome"]),
+                counts,
+            )
         for figure, words in (("mean", "mean"), ("p99", "99th percentile")):
             meaning = f"The {words} of a stage's times since its daemon started"
             family = GaugeMetricFamily(f"irispole_stage_{figure}_seconds", meaning, labels=["stage"])

@@ -12,7 +12,7 @@ from irispole.core import clock
 from irispole.core.errors import UsageError
 from irispole.runtime.service import read_status
 
-DAEMONS = ("detectd", "segmentd")
+DAEMONS, DOORD = ("detectd", "segmentd"), "doord"
 SENSORS = Path("/sys/bus/iio/devices")
 _STALE_S = 2.0
 LEVELS = {
@@ -22,6 +22,20 @@ LEVELS = {
     "spool_unstored": "Deliveries held only in memory, because the spool cannot be written",
     "matcher_connected": "1 while the site's receiver answers",
     "temperature_c": "The hottest of the chip's sensors, in degrees Celsius",
+}
+DOOR_LEVELS = {
+    "panel_connected": "1 while the door's panel polls over the secure channel",
+    "gallery_usable": "1 while the gallery is whole, and recent enough to decide with",
+    "gallery_denied": "1 while the site says that this pole has not been granted the gallery",
+    "gallery_people": "People in the pole's copy of the gallery",
+    "gallery_age_s": "Seconds since the site last confirmed that copy",
+    "event_spool_depth": "Events that the site has yet to acknowledge",
+    "event_spool_unstored": "Events held only in memory, because their spool cannot be written",
+}
+DOOR_COUNTS = {
+    "decisions": "People decided on since boot",
+    "reads": "Matches since boot: sent to the panel as a card read, or why not",
+    "event_deliveries_lost": "Events that will never reach the site, since boot",
 }
 COUNTS = {
     "frames": "Frames since boot: processed, or why they were lost",
@@ -36,20 +50,22 @@ COUNTS = {
 }
 
 
-def gather(run_folder: Path) -> dict[str, Any]:
-    """Counts are since boot. A level that is not known is None."""
-    files = {name: read_status(run_folder, name) for name in DAEMONS}
+def gather(run_folder: Path, deciding: bool = False) -> dict[str, Any]:
+    """Counts are since boot. A level that is not known is None. doord is there only on a `deciding` pole."""
+    daemons = (*DAEMONS, DOORD) if deciding else DAEMONS
+    wanted_levels, groups = (LEVELS | DOOR_LEVELS, COUNTS | DOOR_COUNTS) if deciding else (LEVELS, COUNTS)
+    files = {name: read_status(run_folder, name) for name in daemons}
     running = {
         name: bool(f and f["running"] and clock.now_s() - f["written_s"] < _STALE_S)
         for name, f in files.items()
     }
-    levels = {key: value for name in DAEMONS if running[name] for key, value in files[name]["levels"].items()}
+    levels = {key: value for name in daemons if running[name] for key, value in files[name]["levels"].items()}
     return {
         "format_version": 1,
         "running": running,
-        "levels": {name: levels.get(name) for name in LEVELS} | {"temperature_c": temperature_c()},
+        "levels": {name: levels.get(name) for name in wanted_levels} | {"temperature_c": temperature_c()},
         "counts": {
-            group: dict(sum((Counter(f.get(group)) for f in files.values()), Counter())) for group in COUNTS
+            group: dict(sum((Counter(f.get(group)) for f in files.values()), Counter())) for group in groups
         },
         "stages": {stage: times for f in files.values() for stage, times in f.get("stages", {}).items()},
     }
@@ -84,4 +100,4 @@ def as_text(status: Mapping[str, Any]) -> str:
         f"{name} ms": "mean {mean_ms:.2f}, p99 {p99_ms:.2f}".format_map(t)
         for name, t in status["stages"].items()
     }
-    return "\n".join(f"{name:<19}{value}" for name, value in rows.items())
+    return "\n".join(f"{name:<18} {value}" for name, value in rows.items())

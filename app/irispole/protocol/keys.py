@@ -72,9 +72,13 @@ def read_pair(path: Path) -> KeyPair:
     public, secret = _read(path)
     if secret is None:
         raise UsageError(f"{path} holds no secret key")
+    require_private(path)
+    return KeyPair(public, secret)
+
+
+def require_private(path: Path) -> None:
     if path.stat().st_mode & 0o077:
         raise UsageError(f"other users can read {path}; run: chmod 600 {path}")
-    return KeyPair(public, secret)
 
 
 def _read(path: Path) -> tuple[bytes, bytes | None]:

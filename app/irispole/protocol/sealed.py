@@ -9,12 +9,11 @@ from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey, PublicKey, SealedBox
 
 from irispole.core.schema import between
-from irispole.core.values import SIDES
 from irispole.protocol import wire
-from irispole.protocol.wire import Id, Message, Text
+from irispole.protocol.wire import Id, Message, Side, Text
 
+_LAST_TIME_S = 1e10
 Score = Annotated[float, between(0, 1)]
-Side = Annotated[str, Meta(pattern=rf"\A({'|'.join(SIDES)})\Z")]
 
 
 class LensCheck(Struct, frozen=True):
@@ -63,15 +62,30 @@ class DeliveredEye(Message, frozen=True, tag="eye"):
         return [doubt for doubt, present in found.items() if present]
 
 
-_read = wire.Reader(DeliveredEye)
+class DoorEvent(Message, frozen=True, tag="event"):
+    """What doord decided about one person. It holds no iris."""
+
+    id: Id
+    passage: Text
+    time_s: Annotated[float, between(0, _LAST_TIME_S)]  # Unix time, for when the site cannot date it itself
+    replayed: bool
+    decision: Literal["match", "unknown", "refused"]
+    person: Text | None
+    score: float | None
+    reason: Text | None  # why it was refused
+    withheld: Text | None  # why a match gave no card read
 
 
-def seal(content: DeliveredEye, public_key: bytes) -> bytes:
+Content = DeliveredEye | DoorEvent
+_read = wire.Reader(Content)
+
+
+def seal(content: Content, public_key: bytes) -> bytes:
     """Only the matching secret key opens it, and a pole has none that does."""
     return SealedBox(PublicKey(public_key)).encrypt(wire.encode(content))
 
 
-def unseal(sealed: bytes, secret_key: PrivateKey) -> DeliveredEye:
+def unseal(sealed: bytes, secret_key: PrivateKey) -> Content:
     try:
         return _read(SealedBox(secret_key).decrypt(sealed))
     except CryptoError as error:

@@ -8,13 +8,16 @@ import msgspec
 from msgspec import Meta, Struct
 
 from irispole.core.schema import between
+from irispole.core.values import SIDES
 
 MOST_BYTES = 4 * 2**20
 MOST_REPLY_BYTES = 1024
+SEGMENTD, DOORD = "segmentd", "doord"  # each has a courier
 MALFORMED, UNKNOWN_KEY = "malformed", "unknown_key"  # why a delivery is refused
 
 Id = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]  # it becomes part of a file's name
 Text = Annotated[str, Meta(max_length=256)]
+Side = Annotated[str, Meta(pattern=rf"\A({'|'.join(SIDES)})\Z")]
 Seconds = Annotated[float, between(-1e12, 1e12)]
 
 
@@ -31,7 +34,7 @@ class Message(Struct, frozen=True, kw_only=True, tag_field="type"):
 class Heartbeat(Message, frozen=True, tag="heartbeat"):
     counts: Annotated[dict[Text, int], Meta(max_length=64)]
     beat: int | None = None  # numbers the heartbeats, and asks for a `Clock` even while none gets through
-    daemon: Text = "segmentd"
+    daemon: Text = SEGMENTD
 
 
 class Delivery(Message, frozen=True, tag="delivery"):
@@ -74,5 +77,4 @@ class Reader:
             raise WireError(str(error)) from None
 
 
-read_request = Reader(Heartbeat | Delivery)
 read_reply = Reader(Clock | Ack | Refused)

@@ -10,7 +10,11 @@ from pathlib import Path
 
 from irispole.core.interfaces import Engine
 from irispole.daemons.detectd import Detectd, FrameLog
+from irispole.daemons.doord import DecisionLog, Doord, Panel
 from irispole.daemons.segmentd import Segmentd, Sink
+from irispole.door.gallery_copy import GalleryCopy
+from irispole.door.recent_reads import RecentReads
+from irispole.runtime.door_link import LookReceiver, LookSender
 from irispole.runtime.health import Health
 from irispole.runtime.link import RingFeeder, Sender, address_in
 from irispole.runtime.ring import Ring
@@ -41,10 +45,28 @@ class Assembly:
         sender.close(drain=not self.stop.is_set())
 
     @contextmanager
-    def segmentd(self, sinks: Sequence[Sink]) -> Iterator[Segmentd]:
+    def segmentd(self, sinks: Sequence[Sink], deciding: bool = False) -> Iterator[Segmentd]:
         config, stages = self.platform.config, self.platform.profile.stages
         engine, fake_check = self.open_engine("segmenter"), self.platform.fake_check()
         encoder, ring = self.platform.encoder(), Ring(config.ring_eyes)
         self.health.watch("ring_depth", ring.__len__)
+        door = (
+            LookSender(self.sockets, encoder.name, self.lossless, self.health, self.stop)
+            if deciding
+            else None
+        )
         with closing(RingFeeder(address_in(self.sockets), ring, self.lossless, self.health)):
-            yield Segmentd(config, stages, engine, encoder, fake_check, ring, sinks, self.health, self.stop)
+            yield Segmentd(
+                config, stages, engine, encoder, fake_check, ring, sinks, self.health, self.stop, door
+            )
+        if door:
+            door.close()
+
+    @contextmanager
+    def doord(
+        self, gallery: GalleryCopy, panel: Panel | None, logs: Sequence[DecisionLog]
+    ) -> Iterator[Doord]:
+        config = self.platform.config
+        recent = RecentReads(self.sockets / "recent-reads.json", config.door.repeat_s)
+        with closing(LookReceiver(self.sockets, self.health)) as looks:
+            yield Doord(config, looks, gallery, panel, recent, logs, self.health, self.stop)

@@ -13,7 +13,9 @@ from irispole.core.files import private_folder
 from irispole.core.interfaces import Engine, FrameSource
 from irispole.core.values import LIVE
 from irispole.delivery.route import Route
-from irispole.runtime.outbox import Outbox, Unconfigured
+from irispole.door.gallery_copy import GalleryCopy
+from irispole.runtime.gallery_sync import GallerySync
+from irispole.runtime.outbox import EventOutbox, Outbox, Unconfigured
 from irispole.runtime.service import Service, read_status, start_logging
 from irispole.wiring.assembly import Assembly
 from irispole.wiring.platform import Platform
@@ -51,7 +53,7 @@ def run_segmentd(platform: Platform) -> None:
     with (
         service.running(),
         closing(_open_outbox(platform.config, service)) as outbox,
-        assembly.segmentd([outbox]) as segmentd,
+        assembly.segmentd([outbox], deciding=bool(platform.config.door.port)) as segmentd,
     ):
         service.ready()
         segmentd.run()
@@ -59,6 +61,39 @@ def run_segmentd(platform: Platform) -> None:
 
 # Each is started after those that it sends to.
 MAINS = {"segmentd": run_segmentd, "detectd": run_detectd}
+
+
+def run_doord(platform: Platform) -> None:
+    from irispole.door.osdp_reader import OsdpReader
+
+    config = platform.config
+    route = Route.of(config.delivery.matcher, config.pole.keys)
+    service, assembly = _start("doord", platform)
+    gallery = GalleryCopy(config.door.wiegand_bits, 3600 * config.door.gallery_hours)
+    with (
+        service.running(),
+        closing(GallerySync(route, gallery)) as sync,
+        closing(OsdpReader(config.door, config.pole.keys)) as panel,
+    ):
+        levels: dict[str, Callable[[], int]] = {
+            "panel_connected": lambda: int(panel.connected),
+            "gallery_usable": lambda: int(not gallery.fault),
+            "gallery_denied": lambda: int(sync.granted is False),
+            "gallery_people": gallery.__len__,
+            "gallery_age_s": lambda: round(gallery.age_s or 0),
+        }
+        for name, read in levels.items():
+            service.health.watch(name, read)
+
+        def counts() -> dict[str, int]:
+            return {name: read() for name, read in levels.items()}
+
+        with (
+            closing(EventOutbox(route, private_folder(config.pole.data), service.health, counts)) as events,
+            assembly.doord(gallery, panel, [events.decided]) as doord,
+        ):
+            service.ready()
+            doord.run()
 
 
 def _start(name: str, platform: Platform) -> tuple[Service, Assembly]:
@@ -81,4 +116,6 @@ def _open_outbox(config: Config, service: Service) -> Outbox | Unconfigured:
     def people_seen() -> int:
         return int(read_status(service.folder, "detectd").get("people", {}).get("seen", 0))
 
-    return Outbox(route, config.delivery, private_folder(config.pole.data), service.health, people_seen)
+    enrolments_only = bool(config.door.port) and not config.door.deliver_eyes
+    folder = private_folder(config.pole.data)
+    return Outbox(route, config.delivery, folder, service.health, people_seen, enrolments_only)

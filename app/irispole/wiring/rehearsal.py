@@ -10,7 +10,7 @@ from functools import partial
 
 import msgspec
 
-from irispole.core.config import DeliverySettings, PoleSettings
+from irispole.core.config import DeliverySettings, DoorSettings, PoleSettings
 from irispole.sources.recording import Recording
 from irispole.wiring.live import run_detectd, run_segmentd
 from irispole.wiring.platform import Platform
@@ -25,7 +25,10 @@ class Rehearsal:
         private = tempfile.mkdtemp(prefix="irispole-")
         self._tidy = partial(shutil.rmtree, private, ignore_errors=True)
         config = msgspec.structs.replace(
-            platform.config, pole=PoleSettings(private, private), delivery=DeliverySettings()
+            platform.config,
+            pole=PoleSettings(private, private),
+            delivery=DeliverySettings(),
+            door=DoorSettings(),
         )
         self.platform = replace(platform, config=config)
         mains: dict[str, Main] = {

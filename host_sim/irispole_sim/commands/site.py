@@ -1,4 +1,4 @@
-"""`receive` and `revoke`."""
+"""`receive`, `grant` and `revoke`."""
 
 from __future__ import annotations
 
@@ -108,7 +108,8 @@ def receive(
             from irispole_site.metrics import serve
 
             serve(open_site(), *metrics)
-        receiver = Receiver(site, listen, policy, keys)
+        served = stack.enter_context(closing(open_site()))
+        receiver = Receiver(served, listen, policy, lambda: served.people(open_encoder()), desk)
         chores = Housekeeping(open_site(), retention, open_encoder)
         threading.Thread(target=chores.run, args=[stop], name="housekeeping", daemon=True).start()
         receiver.run(stop)
@@ -135,3 +136,19 @@ def revoke(site: Path, name: str) -> None:
 
     for path in keyring.revoke(site, name):
         click.echo(f"Revoked {path.stem}; its key is now {path}")
+
+
+@click.command()
+@click.argument("site", type=PATH)
+@click.argument("name")
+@click.option("--withdraw", is_flag=True, help="Take the gallery away again. The pole forgets its copy.")
+def grant(site: Path, name: str, withdraw: bool) -> None:
+    """Let a trusted pole have everyone's templates and cards, so that it can decide at its door."""
+    from irispole_site import keyring
+
+    if withdraw:
+        keyring.withdraw(site, name)
+        click.echo(f"{name} no longer gets the gallery")
+    else:
+        keyring.grant(site, name)
+        click.echo(f"{name} now gets the gallery. If it is ever stolen, run: irispole revoke {site} {name}")

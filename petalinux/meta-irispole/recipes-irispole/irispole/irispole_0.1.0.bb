@@ -13,7 +13,7 @@ do_install() {
     sh ${WORKDIR}/install-app.sh ${WORKDIR}/app ${D} ${PYTHON_SITEPACKAGES_DIR} ${PV} ${PYTHON}
 }
 
-SYSTEMD_SERVICE:${PN} = "irispole-fabric.service irispole@detectd.service irispole@segmentd.service"
+SYSTEMD_SERVICE:${PN} = "irispole-fabric.service irispole@detectd.service irispole@segmentd.service irispole@doord.service"
 
 # Fixed numbers, since the data partition outlives every image.
 USERADD_PACKAGES = "${PN}"
@@ -30,6 +30,7 @@ RDEPENDS:${PN} += "\
     python3-core \
     python3-flask \
     python3-jinja2 \
+    python3-libosdp \
     python3-modules \
     python3-msgpack \
     python3-msgspec \
@@ -40,6 +41,7 @@ RDEPENDS:${PN} += "\
     python3-psutil \
     python3-pynacl \
     python3-pynq \
+    python3-pyserial \
     python3-pyyaml \
     python3-pyzmq \
     python3-sdnotify \
