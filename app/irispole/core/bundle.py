@@ -22,10 +22,11 @@ FORMAT_VERSION = 1
 SUFFIX = ".irismodel"
 XMODEL_FILE = "dpu.xmodel"  # present once the bundle is compiled for a bitstream
 GRAPH_FILE = "graph.json"
+SIMULATED_FILE = "simulated"  # empty; present if the only lenses that a lens network has seen were simulated
 _MANIFEST = "manifest.json"
 _MOST_BYTES = 2**28
 # Only the networks of that task have a layer of this name.
-_TELLING_LAYERS = {"detector": "object_s08", "segmenter": "logits", "encoder": "code"}
+_TELLING_LAYERS = {"detector": "object_s08", "segmenter": "logits", "encoder": "code", "lens": "sectors"}
 
 
 class _Manifest(msgspec.Struct):
@@ -53,7 +54,7 @@ def _check_label(manifest: _Manifest, layers: list[_Layer]) -> None:
 
 @dataclass(frozen=True)
 class Bundle:
-    task: str  # "detector" or "segmenter"
+    task: str  # "detector", "segmenter", "encoder" or "lens"
     profile: str
     files: Mapping[str, bytes]
 

@@ -9,6 +9,7 @@ import click
 
 from irispole.commands.common import (
     PATH,
+    lens_option,
     pipeline_options,
 )
 from irispole.core.errors import UsageError
@@ -89,6 +90,34 @@ def faces(dataset: Path, split: str, variants: int, **settings: Any) -> None:
     conditions, rules = run_faces(engine, pictures, pc.config.detect, variants)
     for heading, tallies in (("Condition", conditions), ("Classes needed", rules)):
         click.echo(table(heading, {name: tally.figures() for name, tally in tallies.items()}) + "\n")
+
+
+@evaluate.command()
+@_dataset_argument
+@_split_option
+@click.option(
+    "--variants",
+    type=click.IntRange(min=0),
+    default=0,
+    help="Also make this many hard copies of each live eye.",
+)
+@lens_option
+@pipeline_options
+def fakes(dataset: Path, split: str, variants: int, **settings: Any) -> None:
+    """Live eyes accused, and lenses and prints caught, on close-ups.
+
+    Every eye is live, unless the index has a `lens` or a `print` column that says otherwise.
+    """
+    pc = open_pc(**settings)
+    from irispole_models.data.eyes import load_eyes
+    from irispole_sim.evaluate.fakes import fake_figures
+    from irispole_sim.evaluate.text import table
+
+    check = pc.fake_check()
+    if check.lens is None:
+        raise UsageError("the checks for fakes are off; name a model with --lens-model")
+    entries = _chosen(load_eyes(dataset), split, dataset)
+    click.echo(table("Eyes", fake_figures(pc.still_segmenter(), check, entries, variants)))
 
 
 @evaluate.command()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from irispole.commands.common import (
     PATH,
@@ -25,7 +26,7 @@ from irispole_sim.commands.common import SPLIT, needs_extra, open_pc, seed_optio
 
 if TYPE_CHECKING:
     from irispole_models.data.lens_sets import LensEntry
-    from irispole_sim.evaluate.lenses import Measured
+    from irispole_sim.evaluate.lenses import Measure, Measured
     from irispole_sim.pc import Pc
 
 
@@ -39,12 +40,12 @@ def lens() -> None:
 
 
 @contextmanager
-def _measured(pc: Pc, entries: list[LensEntry], descriptors: Iterable[str]) -> Iterator[Measured]:
+def _measured(pc: Pc, entries: list[LensEntry], measures: Mapping[str, Measure]) -> Iterator[Measured]:
     with needs_extra("evaluate"):
         from irispole_sim.evaluate.lenses import Measured
 
     unreadable: list[str] = []
-    measured = Measured.of(pc.still_segmenter(), entries, descriptors, unreadable.append)
+    measured = Measured.of(pc.still_segmenter(), entries, measures, unreadable.append)
     for detail in unreadable:
         complain(f"skipped {detail}")
     textured = sum(entry.textured for entry in entries) - sum(entry.textured for entry in measured.entries)
@@ -86,10 +87,14 @@ def train(
     seed: int,
     **settings: Any,
 ) -> None:
-    """Fit a lens model on four fifths of the subjects, and test it on the rest."""
+    """Fit a lens model of features on four fifths of the subjects, and test it on the rest.
+
+    `irispole train lens` trains a network instead, as the shipped model is.
+    """
     pc = open_pc(**settings)
     with needs_extra("evaluate"):
         from irispole_models.train.lens.fit import Method
+        from irispole_sim.evaluate.lenses import features_of
     from irispole_models.data.lens_sets import check_trainable, load_lens_set
     from irispole_sim.evaluate.text import table
 
@@ -104,12 +109,13 @@ def train(
     entries = load_lens_set(dataset, seed)
     check_trainable(entries, dataset)
     new_file(out)
-    with _measured(pc, entries, [method.descriptor]) as measured:
+    with _measured(pc, entries, features_of([method.descriptor])) as measured:
         check_trainable(list(measured.entries), dataset)
         model = measured.fit(method, pc.profile.name, seed)
         figures = measured.test(model).figures()
         tested = "On held-out subjects: " + ", ".join(f"{name} {value}" for name, value in figures.items())
-        out.write_text(replace(model, card=(*terms, tested)).to_json(), encoding="utf-8")
+        simulated = all(entry.simulated for entry in entries if entry.textured)
+        out.write_text(replace(model, card=(*terms, tested), simulated=simulated).to_json(), encoding="utf-8")
         click.echo(table("", {"held-out subjects": figures}))
         click.echo(f"Use it with --lens-model {out}")
 
@@ -123,26 +129,26 @@ def train(
 @seed_option
 @pipeline_options
 def evaluate(dataset: Path, everything: bool, seed: int, **settings: Any) -> None:
-    """Run the lens paper's experiment and the default beside it; or test one model."""
+    """Run the lens paper's experiment and the radial features beside it; or test one model."""
     pc = open_pc(**settings)
     with needs_extra("evaluate"):
-        from irispole_sim.evaluate.lenses import experiment
+        from irispole_sim.evaluate.lenses import experiment, features_of, logit_of
     from irispole.vision.lens.model import DESCRIPTORS
     from irispole_models.data.lens_sets import check_trainable, load_lens_set
     from irispole_sim.evaluate.text import table
 
     entries = load_lens_set(dataset, seed)
-    if pc.config.models.lens and (model := pc.lens_model()):
+    if pc.config.models.lens and (check := pc.fake_check().lens):
         tested = [replace(entry, held_out=True) for entry in entries if everything or entry.held_out]
         if not tested:
             raise UsageError(f"{dataset} has too few subjects to hold any out; use --all")
-        with _measured(pc, tested, [model.descriptor]) as measured:
+        with _measured(pc, tested, logit_of(check)) as measured:
             click.echo(
-                table("", {"all" if everything else "held-out subjects": measured.test(model).figures()})
+                table("", {"all" if everything else "held-out subjects": measured.confusion().figures()})
             )
         return
     check_trainable(entries, dataset)
-    with _measured(pc, entries, DESCRIPTORS) as measured:
+    with _measured(pc, entries, features_of(DESCRIPTORS)) as measured:
         check_trainable(list(measured.entries), dataset)
         for title, rows in experiment(measured, pc.profile.name, seed):
             click.echo(f"\n{title}\n\n{rows}")
@@ -153,6 +159,15 @@ def evaluate(dataset: Path, everything: bool, seed: int, **settings: Any) -> Non
 @out_option
 @click.option("--count", type=click.IntRange(min=1), default=2300, show_default=True, help="Of images.")
 @click.option("--split", "splits", multiple=True, type=SPLIT, help="Use only these splits.")
+@click.option("--hard", is_flag=True, help="Make the eyes as hard as real ones, at many sizes.")
+@click.option(
+    "--prints",
+    "printed_share",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    metavar="SHARE",
+    help="With --hard: how many are pictures of eyes.",
+)
 @click.option("--dark", is_flag=True, help="Make every image dark and low in contrast.")
 @click.option(
     "--defocus-px",
@@ -167,6 +182,8 @@ def simulate(
     out: Path,
     count: int,
     splits: tuple[str, ...],
+    hard: bool,
+    printed_share: float,
     dark: bool,
     defocus_px: float,
     seed: int,
@@ -174,13 +191,22 @@ def simulate(
     """Make a DATASET by laying simulated lenses over eyes that have masks."""
     from irispole.results.folder import claim
     from irispole_models.data.eyes import load_eyes
+    from irispole_sim.synth.fake_set import write_fake_set
     from irispole_sim.synth.lens_set import write_lens_set
 
+    defocus_given = click.get_current_context().get_parameter_source("defocus_px") != ParameterSource.DEFAULT
+    if hard and (dark or defocus_given):
+        raise UsageError("--hard chooses its own light and blur; leave out --dark and --defocus-px")
+    if printed_share and not hard:
+        raise UsageError("--prints needs --hard")
     eyes = [
         [e for e in load_eyes(path, need_masks=True) if not splits or e.split in splits] for path in datasets
     ]
     if not any(eyes):
         raise UsageError(f"there are no eyes in the {' or '.join(splits)} split")
     claim(out, "*")
-    write_lens_set(out, eyes, count, seed, dark, defocus_px)
+    if hard:
+        write_fake_set(out, eyes, count, seed, printed_share)
+    else:
+        write_lens_set(out, eyes, count, seed, dark, defocus_px)
     click.echo(f"Wrote {counted(count, 'image')} in {out}")

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from irispole.sources.images import Encoding
     from irispole_models.quant.integer import IntegerGraph
 
-_TASKS = ("detector", "segmenter", "encoder")
+_TASKS = ("detector", "segmenter", "encoder", "lens")
 _model_argument = click.argument("name", metavar="MODEL")
 
 
@@ -96,7 +96,7 @@ def train(
 def model() -> None:
     """Inspect, check and export bundles.
 
-    MODEL is a bundle's path, or 'detector', 'segmenter' or 'encoder' for the shipped one.
+    MODEL is a bundle's path, or 'detector', 'segmenter', 'encoder' or 'lens' for the shipped one.
     """
 
 

@@ -1,26 +1,40 @@
-"""The lens paper's experiment, and the default method beside it."""
+"""The lens paper's experiment, and the radial features beside it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.stats import binomtest
-from tqdm import tqdm
 
-from irispole.core.errors import UnreadableError
+from irispole.core.errors import UsageError
 from irispole.core.geometry import Floats, Ints
-from irispole.sources.images import read_image
-from irispole.vision.lens.model import DESCRIPTORS, LensModel
+from irispole.vision.fakes import LensCheck
+from irispole.vision.lens.model import DESCRIPTORS, Descriptor, LensModel
+from irispole.vision.stages import Analysis
 from irispole.vision.stills import StillSegmenter
-from irispole_models.data.lens_sets import TRANSPARENT, LensEntry
+from irispole_models.data.lens_sets import TRANSPARENT, LensEntry, analysed
 from irispole_models.train.lens.fit import Examples, Method, fit
 from irispole_sim.evaluate.text import table
 
 _PAPER_METHODS = [Method(d, c) for c in ("svm", "logistic") for d in ("run-length", "zernike")]
 _RESAMPLES = 1000
+_LOGIT = "logit"
+
+Measure = Callable[[Analysis], Floats]
+
+
+def features_of(descriptors: Iterable[str]) -> dict[str, Measure]:
+    def measure(descriptor: Descriptor) -> Measure:
+        return lambda eye: descriptor.compute(eye, descriptor.names)
+
+    return {name: measure(DESCRIPTORS[name]) for name in descriptors}
+
+
+def logit_of(check: LensCheck) -> dict[str, Measure]:
+    return {_LOGIT: lambda eye: np.array([check.logit(eye)], float)}
 
 
 @dataclass(frozen=True)
@@ -35,25 +49,19 @@ class Measured:
         cls,
         segmenter: StillSegmenter,
         entries: Sequence[LensEntry],
-        descriptors: Iterable[str],
+        measures: Mapping[str, Measure],
         skipped: Callable[[str], None],
     ) -> Measured:
-        kept, rows = [], {name: list[Floats]() for name in descriptors}
-        for entry in tqdm(entries, unit="image", delay=1, leave=False, disable=None):
-            try:
-                eye = segmenter.analyse(read_image(entry.image))
-            except UnreadableError as error:
-                skipped(str(error))
-                continue
-            if eye and eye.pattern:
-                values = {name: DESCRIPTORS[name].compute(eye, DESCRIPTORS[name].names) for name in rows}
-                if all(np.isfinite(row).all() for row in values.values()):
-                    kept.append(entry)
-                    for name, row in values.items():
-                        rows[name].append(row)
-        return cls(
-            kept, {name: np.reshape(rows[name], (len(kept), len(DESCRIPTORS[name].names))) for name in rows}
-        )
+        kept, rows = [], {name: list[Floats]() for name in measures}
+        for entry, eye in analysed(segmenter, entries, skipped):
+            values = {name: measure(eye) for name, measure in measures.items()}
+            if all(np.isfinite(row).all() for row in values.values()):
+                kept.append(entry)
+                for name, row in values.items():
+                    rows[name].append(row)
+        if not kept:
+            raise UsageError("none of the images shows an iris that can be judged")
+        return cls(kept, {name: np.array(rows[name]) for name in rows})
 
     def where(self, wanted: Callable[[LensEntry], object]) -> Measured:
         rows = [row for row, entry in enumerate(self.entries) if wanted(entry)]
@@ -72,6 +80,11 @@ class Measured:
         return fit(
             method, self.where(lambda entry: not entry.held_out).examples(method.descriptor), profile, seed
         )
+
+    def confusion(self) -> Confusion:
+        """Of the check that was measured with `logit_of`."""
+        examples = self.examples(_LOGIT)
+        return Confusion.of(examples.textured, examples.features[:, 0] > 0, examples.subjects)
 
     def test(self, model: LensModel) -> Confusion:
         examples = self.where(lambda entry: entry.held_out).examples(model.descriptor)
@@ -149,8 +162,8 @@ def experiment(measured: Measured, profile: str, seed: int) -> Iterator[tuple[st
         }
     yield "Accuracy (features kept) by way of selecting", table("Method", rivals)
     yield (
-        "The default method, with clear lenses as genuine",
-        table("Prints", default_rows(measured, profile, seed)),
+        "Radial features, with clear lenses as genuine",
+        table("Families", default_rows(measured, profile, seed)),
     )
 
 

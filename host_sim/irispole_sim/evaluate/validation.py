@@ -7,9 +7,11 @@ from pathlib import Path
 
 from irispole.core.bundle import Bundle
 from irispole.core.config import load_config
+from irispole.vision.lens.network import LensNetwork
 from irispole.wiring.profiles import PROFILES
 from irispole_models.data.eyes import load_eyes
 from irispole_models.data.faces import is_face_dataset, load_faces
+from irispole_models.data.lens_sets import analysed, load_lens_set
 from irispole_models.engine import OnnxEngine
 from irispole_models.train.examples import title
 from irispole_sim.evaluate.eyes import mean_dice, run_eyes
@@ -35,4 +37,13 @@ def validation_figures(bundle: Bundle, datasets: Sequence[Path]) -> dict[str, st
             if entries:
                 segmenter = pc.still_segmenter(engine)
                 figures[f"{title(path)}, Dice"] = f"{mean_dice(run_eyes(segmenter, entries)):.4f}"
+        elif bundle.task == "lens":
+            tested = [entry for entry in load_lens_set(path) if entry.network_split == "val"]
+            network, judged = LensNetwork(engine), analysed(pc.still_segmenter(), tested)
+            errors = [
+                (entry.textured, ((network.logit(eye) or 0) > 0) != entry.textured) for entry, eye in judged
+            ]
+            for textured, name in ((True, "lenses missed"), (False, "genuine eyes accused")):
+                if wrong := [error for kind, error in errors if kind == textured]:
+                    figures[f"{title(path)}, {name}"] = percent(sum(wrong), len(wrong))
     return figures

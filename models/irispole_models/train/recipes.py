@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from irispole_models.networks.encoder import encoder
 from irispole_models.networks.graph import Graph
+from irispole_models.networks.lens import lens_network
 from irispole_models.networks.unet import paper_unet, small_unet
 from irispole_models.networks.yolox import trimmed_yolox, yolox_nano
 from irispole_models.train.loop import Phase
@@ -33,6 +34,9 @@ RECIPES = {
     ),
     ("encoder", "default"): Recipe(
         encoder, Phase("float", 3000, 24, 32, 5e-3), Phase("int8", 60, 24, 32, 4e-5)
+    ),
+    ("lens", "default"): Recipe(
+        lens_network, Phase("float", 6000, 48, 128, 4e-3), Phase("int8", 100, 16, 512, 4e-5)
     ),
     ("segmenter", "paper"): Recipe(
         paper_unet, Phase("float", 1500, 8, 128, 2e-3), Phase("int8", 0, 8, 128, 4e-5)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from irispole.core.bundle import Bundle
+from irispole.core.bundle import SIMULATED_FILE, Bundle
 from irispole.core.errors import UsageError
 from irispole_models.card import Card
 from irispole_models.quant.integer import pack_arrays
@@ -45,6 +45,8 @@ def train(run: Run, checkpoints: Path, device: str | None, workers: int) -> Bund
     torch.set_num_threads(
         max(torch.get_num_threads() - workers, 1)
     )  # sharing a core with a worker stalls all
+    if (run.task, run.profile) not in RECIPES:
+        raise UsageError(f"the {run.profile} profile has no {run.task} network")
     recipe = RECIPES[run.task, run.profile]
     parent = Bundle.read_for(run.parent, run.task, run.profile) if run.parent else None
     share = _FINE_TUNING if parent else 1
@@ -76,6 +78,8 @@ def train(run: Run, checkpoints: Path, device: str | None, workers: int) -> Bund
         network.integer_graph().files()
         | Card(data, past.terms, past.research_only, [*past.training, history]).files()
     )
+    if lessons.simulated and (not parent or SIMULATED_FILE in parent.files):
+        files[SIMULATED_FILE] = b""
     if sum(array.size for array in arrays.values()) <= _MOST_FLOAT_WEIGHTS:
         files[FLOAT_FILE] = pack_arrays({name: array.astype(np.float16) for name, array in arrays.items()})
     return Bundle(run.task, run.profile, files)
