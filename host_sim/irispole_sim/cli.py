@@ -1,6 +1,7 @@
 """The PC's command: the pole's, and everything that needs a PC."""
 
 from irispole.cli import main
+from irispole.commands.replay import replay
 from irispole_sim.commands import (
     calibrate,
     evaluate,
@@ -17,8 +18,10 @@ from irispole_sim.commands import (
     synth,
 )
 from irispole_sim.commands.common import pc_class
+from irispole_sim.commands.site_common import keys_option
 
 main.context_settings["obj"] = pc_class
+keys_option(replay)  # for its --site
 for command in (
     live.live,
     site.receive,

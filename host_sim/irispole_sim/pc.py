@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from irispole.core.bundle import Bundle
 from irispole.core.config import Config
 from irispole.core.errors import UsageError
 from irispole.core.interfaces import Engine, FrameSource
+from irispole.protocol.gallery import Whole
 from irispole.sources.images import Encoding
 from irispole.vision.stills import IrisFinder, StillSegmenter
 from irispole.wiring.platform import Platform
@@ -42,6 +44,15 @@ class Pc(Platform):
 
     def hardware_checks(self) -> dict[str, Callable[[], object]]:
         return {task: partial(self.engine, task) for task in ("detector", "segmenter")}
+
+    def gallery(self, site: Path, keys: Path | None = None) -> Whole:
+        from irispole_site.galleries import whole_gallery
+        from irispole_site.site import Site
+
+        if site.is_file():
+            return super().gallery(site)
+        with closing(Site(site, keys)) as opened:
+            return whole_gallery(opened.people(self.encoder()))
 
     def write_report(self, folder: Path) -> Path:
         from irispole_sim.report.report import write_report

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,7 @@ from irispole.commands.common import (
 from irispole.core.errors import IrispoleError
 
 if TYPE_CHECKING:
-    from irispole.results.reader import Summary
+    from irispole.results.reader import DecisionLine, Summary
     from irispole.sources.images import Encoding
 
 _MOST_NAMED = 20
@@ -57,6 +58,7 @@ def _rate(_context: click.Context, _parameter: click.Parameter, fps: float | Non
     "--fps", type=float, callback=_rate, help="The rate of recording.  [default: a video's own, or 47]"
 )
 @click.option("--deliver", is_flag=True, help="Also send to delivery.matcher, marked as replayed.")
+@click.option("--site", type=PATH, metavar="SITE", help="Also decide who of its people each walker is.")
 @click.option("--trace", is_flag=True, help="Log a hash of each network input and output.")
 @encoding_options
 @lens_option
@@ -66,16 +68,19 @@ def replay(
     out: Path,
     realtime: bool,
     deliver: bool,
+    site: Path | None,
     trace: bool,
     frames: slice,
     fps: float | None,
     encoding: Encoding,
+    keys: Path | None = None,  # the PC's command adds this option
     **settings: Any,
 ) -> None:
-    """Run recordings through both daemons."""
+    """Run recordings through the daemons. No panel is ever told of them."""
     platform = open_platform(**settings)
 
     from irispole.delivery.route import Route
+    from irispole.door.gallery_copy import GalleryCopy
     from irispole.results.folder import FRAMES, ResultsFolder
     from irispole.results.reader import Results
     from irispole.sources.recording import Playback, Recording
@@ -85,7 +90,10 @@ def replay(
     sources = [Recording(path, Playback(frames, fps, encoding, realtime)) for path in recordings]
     platform.check_models()
     route = Route.of(config.delivery.matcher, config.pole.keys) if deliver else None
-    Replay(sources, ResultsFolder(out, config.output), platform, not realtime, trace, route).run()
+    gallery = GalleryCopy.of(platform.gallery(site, keys), config.door.wiegand_bits) if site else None
+    if gallery is not None and not len(gallery):
+        complain(f"nobody is enrolled in {site}")
+    Replay(sources, ResultsFolder(out, config.output), platform, not realtime, trace, route, gallery).run()
     results = Results(out)
     summary = results.summary()
     if summary.frames_unreadable:
@@ -98,10 +106,14 @@ def replay(
     click.echo(_describe(summary, {line.passage for line in results.deliveries()}))
     report = platform.write_report(out)
     click.echo(f"Report      {report}" if report else f"Results     {out}")
+    for line in _describe_decisions(list(results.decisions() or [])):
+        click.echo(line)
     if count := summary.undelivered:
         raise IrispoleError(
             f"{counted(count, 'eye')} did not reach {config.delivery.matcher}; run 'irispole doctor'"
         )
+    if count := summary.events_undelivered:
+        raise IrispoleError(f"{counted(count, 'decision')} did not reach {config.delivery.matcher}")
     if count := summary.frames_unreadable:
         raise IrispoleError(f"{counted(count, 'frame')} could not be read; {out / FRAMES} names each")
 
@@ -125,3 +137,12 @@ def _describe(summary: Summary, passages: set[int]) -> str:
             f"Time        {', '.join(times) or 'none'}",
         ]
     )
+
+
+def _describe_decisions(decisions: list[DecisionLine]) -> Iterator[str]:
+    wording = {"match": "{person} would be admitted", "unknown": "unknown", "refused": "refused: {reason}"}
+    for line in sorted(decisions, key=lambda line: abs(line.passage))[:_MOST_NAMED]:
+        outcome = wording[line.decision].format(person=line.person, reason=line.reason)
+        yield f"Passage {line.passage:<4}{outcome}"
+    if len(decisions) > _MOST_NAMED:
+        yield f"            and {len(decisions) - _MOST_NAMED} more in decisions.jsonl"

@@ -59,7 +59,7 @@ class ResultsFolder:
 
     def __init__(self, path: Path, settings: IsoSettings) -> None:
         self.path, self._settings, self._eyes = path, settings, 0
-        claim(path, RESULTS, FRAMES, PASSAGES, SUMMARY, REPORT, THUMBNAILS, _IMAGES)
+        claim(path, RESULTS, FRAMES, PASSAGES, DECISIONS, SUMMARY, REPORT, THUMBNAILS, _IMAGES)
         try:
             (path / RESULTS).touch(0o600, exist_ok=False)
         except OSError as error:

@@ -146,6 +146,7 @@ class Summary(_Stored, frozen=True, kw_only=True):
     rejections: dict[str, int]
     stages: dict[str, StageTime]
     error: str | None
+    events_undelivered: int = 0
     settings: dict[str, Any] | None = None  # the whole configuration
     models: dict[str, str] = {}  # each one's SHA-256, by task
     realtime: bool = False

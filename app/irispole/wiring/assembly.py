@@ -45,13 +45,15 @@ class Assembly:
         sender.close(drain=not self.stop.is_set())
 
     @contextmanager
-    def segmentd(self, sinks: Sequence[Sink], deciding: bool = False) -> Iterator[Segmentd]:
+    def segmentd(
+        self, sinks: Sequence[Sink], deciding: bool = False, wait_for_doord: bool = False
+    ) -> Iterator[Segmentd]:
         config, stages = self.platform.config, self.platform.profile.stages
         engine, fake_check = self.open_engine("segmenter"), self.platform.fake_check()
         encoder, ring = self.platform.encoder(), Ring(config.ring_eyes)
         self.health.watch("ring_depth", ring.__len__)
         door = (
-            LookSender(self.sockets, encoder.name, self.lossless, self.health, self.stop)
+            LookSender(self.sockets, encoder.name, wait_for_doord, self.health, self.stop)
             if deciding
             else None
         )

@@ -60,9 +60,6 @@ def run_segmentd(platform: Platform) -> None:
 
 
 # Each is started after those that it sends to.
-MAINS = {"segmentd": run_segmentd, "detectd": run_detectd}
-
-
 def run_doord(platform: Platform) -> None:
     from irispole.door.osdp_reader import OsdpReader
 
@@ -94,6 +91,12 @@ def run_doord(platform: Platform) -> None:
         ):
             service.ready()
             doord.run()
+
+
+def mains(config: Config) -> dict[str, Callable[[Platform], None]]:
+    """The daemons that this configuration calls for, by name."""
+    door = {"doord": run_doord} if config.door.port else {}
+    return {**door, "segmentd": run_segmentd, "detectd": run_detectd}
 
 
 def _start(name: str, platform: Platform) -> tuple[Service, Assembly]:

@@ -13,12 +13,15 @@ from irispole.core.config import NO_LENS, SIMULATED_LENS, Config
 from irispole.core.errors import UsageError
 from irispole.core.interfaces import Engine, FrameSource
 from irispole.core.sensor_settings import GRABBER
-from irispole.core.text import read_text
+from irispole.core.text import read_bytes, read_text
 from irispole.matching.code import Encoder
+from irispole.protocol.gallery import Whole, read_whole
+from irispole.protocol.wire import WireError
 from irispole.vision.fakes import FakeCheck
 from irispole.vision.lens.model import LensModel
 from irispole.wiring.profiles import DEFAULT, Profile
 
+_MOST_GALLERY_BYTES = 2**28
 DPU_CORES = {"detector": 0, "segmenter": 1}
 
 
@@ -100,6 +103,18 @@ class Platform:
 
     def encoder(self) -> Encoder:
         return Encoder()
+
+    def gallery(self, site: Path, keys: Path | None = None) -> Whole:
+        """For a replay. A pole cannot open a site's folder, so it takes the file that `hil` brings."""
+        if not site.is_file():
+            raise UsageError(f"{site} is not a gallery file; only a PC can replay against a site's folder")
+        try:
+            whole: Whole = read_whole(read_bytes(site, _MOST_GALLERY_BYTES))
+        except WireError:
+            raise UsageError(
+                f"{site} is neither a site's folder nor a gallery that 'irispole hil' made"
+            ) from None
+        return whole
 
     def fake_check(self) -> FakeCheck:
         return FakeCheck(self.lens_model())

@@ -1,4 +1,4 @@
-"""Supervises both daemons through a set of recordings."""
+"""Supervises the daemons through a set of recordings."""
 
 from __future__ import annotations
 
@@ -22,14 +22,17 @@ from tqdm import tqdm
 
 from irispole.core import clock
 from irispole.core.interfaces import Engine
+from irispole.daemons.doord import DecisionLog
 from irispole.daemons.segmentd import Sink
 from irispole.delivery.route import Route
-from irispole.results.folder import FRAMES, PASSAGES, THUMBNAILS, ResultsFolder
+from irispole.door.gallery_copy import GalleryCopy
+from irispole.door.passers import Decided
+from irispole.results.folder import DECISIONS, FRAMES, PASSAGES, THUMBNAILS, ResultsFolder
 from irispole.results.trace import Traced
 from irispole.runtime.health import Health
 from irispole.runtime.link import POLL_S
 from irispole.runtime.messages import End
-from irispole.runtime.outbox import Outbox
+from irispole.runtime.outbox import EventOutbox, Outbox
 from irispole.runtime.process import CONTEXT, GRACE_S, STOP_SIGNALS, Daemon
 from irispole.sources.recording import Recording
 from irispole.wiring.assembly import Assembly
@@ -49,23 +52,28 @@ class Replay:
     lossless: bool = True
     trace: bool = False  # log a hash of each network input and output
     route: Route | None = None  # to deliver as well
+    gallery: GalleryCopy | None = None  # to decide as well
 
     def run(self) -> dict[str, Any]:
         """Writes and returns the summary. If the run did not finish, its `error` says why."""
         daemons: list[Daemon] = []
         self.folder.touch(FRAMES, PASSAGES, THUMBNAILS)
+        mains = {"detectd": self._detectd, "segmentd": self._segmentd}
+        if self.gallery is not None:
+            self.folder.touch(DECISIONS)
+            mains["doord"] = self._doord
         # The sockets' folder is closed to other users.
         with _caught_signals() as caught, tempfile.TemporaryDirectory(prefix="irispole-") as private:
             ready, tidy = CONTEXT.Event(), partial(shutil.rmtree, private, ignore_errors=True)
             try:
                 signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # until each child has its handlers
-                for name, main in (("detectd", self._detectd), ("segmentd", self._segmentd)):
+                for name, main in mains.items():
                     daemons.append(Daemon(name, partial(main, Path(private), ready), tidy))
                 signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
                 error = self._watch(daemons, caught)
             finally:
                 _stop(daemons)
-            summary = self._summary(daemons[0].health, daemons[1].health) | {"error": error}
+            summary = self._summary(*(daemon.health for daemon in daemons)) | {"error": error}
             self.folder.write_summary(summary)
         return summary
 
@@ -90,12 +98,28 @@ class Replay:
     def _segmentd(self, sockets: Path, ready: Event, health: Health, stop: threading.Event) -> None:
         outbox = self.route and Outbox(self.route, self.platform.config.delivery, self.folder.path, health)
         sinks: list[Sink] = [outbox, self.folder] if outbox else [self.folder]
-        with self._assembly(sockets, health, stop).segmentd(sinks) as segmentd:
+        deciding = self.gallery is not None
+        with self._assembly(sockets, health, stop).segmentd(sinks, deciding, wait_for_doord=True) as segmentd:
             ready.set()
             segmentd.run()
             health.set_level("end_s", clock.now_s())
         if outbox:
             outbox.close(0 if stop.is_set() else _DELIVERY_PATIENCE_S)
+
+    def _doord(self, sockets: Path, _ready: Event, health: Health, stop: threading.Event) -> None:
+        """It is given no panel, whatever the configuration says."""
+        assert self.gallery is not None
+        outbox = self.route and EventOutbox(self.route, self.folder.path, health)
+        logs: list[DecisionLog] = [self._write_decision, outbox.decided] if outbox else [self._write_decision]
+        with self._assembly(sockets, health, stop).doord(self.gallery, None, logs) as doord:
+            doord.run()
+        if outbox:
+            outbox.close(0 if stop.is_set() else _DELIVERY_PATIENCE_S)
+
+    def _write_decision(self, decided: Decided, _withheld: str | None) -> None:
+        look = decided.look
+        fields = {"source": look.source, "passage": look.passage, "probe": str(look.passage)}
+        self.folder.append(DECISIONS, fields | decided.decision._asdict())
 
     def _watch(self, daemons: list[Daemon], caught: list[int]) -> str | None:
         total = sum(recording.length for recording in self.recordings)
@@ -111,7 +135,10 @@ class Replay:
                 progress.update(sum(daemons[0].health.get("frames", {}).values()) - progress.n)
         return None
 
-    def _summary(self, detectd: dict[str, Any], segmentd: dict[str, Any]) -> dict[str, Any]:
+    def _summary(
+        self, detectd: dict[str, Any], segmentd: dict[str, Any], doord: dict[str, Any] | None = None
+    ) -> dict[str, Any]:
+        doord = doord or {}
         frames, candidates = Counter[str](detectd.get("frames")), Counter[str](detectd.get("candidates"))
         eyes = Counter[str](segmentd.get("eyes"))
         sent = candidates.pop("sent", 0)
@@ -131,9 +158,10 @@ class Replay:
             "eyes_sent": sent,
             "patterns": patterns,
             "undelivered": levels.get("spool_depth", 0) + sum(segmentd.get("deliveries_lost", {}).values()),
+            "events_undelivered": doord.get("levels", {}).get("event_spool_depth", 0),
             "deliveries": segmentd.get("deliveries", {}),
             "rejections": dict((candidates + eyes).most_common()),
-            "stages": detectd.get("stages", {}) | segmentd.get("stages", {}),
+            "stages": detectd.get("stages", {}) | segmentd.get("stages", {}) | doord.get("stages", {}),
             **self._conditions(),
         }
 

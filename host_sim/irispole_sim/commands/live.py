@@ -23,7 +23,7 @@ def live(**settings: Any) -> None:
     platform = open_platform(**settings)
     from irispole.core.files import private_folder
     from irispole.core.sensor_settings import GRABBER
-    from irispole.wiring.live import MAINS
+    from irispole.wiring.live import mains
     from irispole.wiring.together import Together
     from irispole_sim.pc import NO_GRABBER
 
@@ -38,7 +38,7 @@ def live(**settings: Any) -> None:
                 f"cannot make {folder}: {error.strerror}; set pole.{key} to one of yours"
             ) from None
 
-    daemons = Together(platform, MAINS)
+    daemons = Together(platform, mains(platform.config))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
