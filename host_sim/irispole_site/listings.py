@@ -64,7 +64,7 @@ def read_probes(table: Path) -> list[Probe]:
 
 
 def _rows(table: Path, owner: str) -> list[Row]:
-    rows = read_table(table, [owner, "image"])
+    rows = read_table(table, [owner, "image"], ids=owner)
     if not rows:
         raise UsageError(f"{table} has no rows below its header")
     for row in rows:

@@ -75,6 +75,18 @@ def test_a_file_is_found_however_its_accents_are_stored(tmp_path, form):
     assert path_in(tmp_path / "t.csv", str(image)) == image
 
 
+def test_ids_are_restored_where_a_spreadsheet_reformatted_them_and_refused_where_it_lost_them(tmp_path):
+    def ids(*cells):
+        (tmp_path / "t.csv").write_text("\n".join(["person", *cells]), encoding="utf-8")
+        return [row["person"] for row in read_table(tmp_path / "t.csv", ["person"], ids="person")]
+
+    assert ids("007", "1 234", "12.0", "1.234E+03", "\uff11\uff12") == ["007", "1234", "12", "1234", "12"]
+    assert ids("1.0", "1.1", "3E5", "#12") == ["1.0", "1.1", "3E5", "#12"]
+    for lost in ("1.23457E+11", "1,23457E+11", "#N/A", "#REF!"):
+        with pytest.raises(UsageError, match="line 3: a spreadsheet has turned its person into"):
+            ids("7", lost)
+
+
 def test_a_whole_number_is_read_only_when_it_is_sure():
     spellings = ["012345", "12345.0", "12345,00", "12,345", "12.345", "12 345", "1.2345E+04", "\uff112345"]
     assert {whole_number(cell) for cell in spellings} == {12345}

@@ -20,6 +20,8 @@ _DELIMITERS = ",;\t"
 _PLAIN_NUMBER = re.compile(r"([0-9]+)(?:[.,]0+)?")
 _GROUPED_NUMBER = re.compile(r"[1-9][0-9]{0,2}([ ,.'])[0-9]{3}(?:\1[0-9]{3})*")
 _SCIENTIFIC_NUMBER = re.compile(r"[0-9](?:\.[0-9]+)?e\+?[0-9]{1,2}", re.IGNORECASE)
+_ROUNDED_NUMBER = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+")
+_FORMULA_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _MOST_NUMBER_CHARACTERS = 100
 
 
@@ -32,8 +34,11 @@ class Row(dict[str, str]):
         self.where = f"{table}, line {line}"
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """The header is the first line that has the required columns. Empty rows are left out."""
+def read_table(path: Path, required: Sequence[str], ids: str | None = None) -> list[Row]:
+    """The header is the first line that has the required columns. Empty rows are left out.
+
+    `ids` names a column that tells people apart, which a spreadsheet may have taken for numbers.
+    """
     if path.is_file() and path.stat().st_size > MOST_TABLE_BYTES:
         raise UsageError(f"{path} is over {MOST_TABLE_BYTES >> 20} MiB, too large for a table")
     lines = [f"{line}\n" for line in _canonical(read_text(path)).split("\n")]
@@ -49,7 +54,24 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
         named = [(column, cell) for column, cell in zip(columns, cells, strict=False) if column]
         if any(cell for _, cell in named):
             rows.append(Row(named, path, line))
+    if ids:
+        _restore_ids([row for row in rows if row.get(ids)], ids)
     return rows
+
+
+def _restore_ids(rows: Sequence[Row], column: str) -> None:
+    """If all are numbers, 1,234 and 1234.0 were typed as 1234. What has lost digits could be anyone."""
+    for row in rows:
+        cell = row[column]
+        if _FORMULA_ERROR.fullmatch(cell) or (_ROUNDED_NUMBER.fullmatch(cell) and whole_number(cell) is None):
+            raise UsageError(
+                f"{row.where}: a spreadsheet has turned its {column} into {cell}; "
+                "format that column as text, and fill it in again"
+            )
+    if all(whole_number(row[column]) is not None for row in rows):
+        for row in rows:
+            digits = unicodedata.normalize("NFKC", row[column])  # with their leading zeros
+            row[column] = digits if digits.isdigit() else str(whole_number(digits))
 
 
 def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:

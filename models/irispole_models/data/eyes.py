@@ -154,7 +154,7 @@ def _is_inverted(eye: LabelledEye) -> bool:
 
 def _indexed(index: Path) -> Iterator[EyeEntry]:
     legend = Legend.find([index.parent])
-    for row in read_table(index, ["image"]):
+    for row in read_table(index, ["image"], ids="subject"):
         if not row["image"]:
             raise UsageError(f"{row.where}: the row names no image")
         typed = Path(row["image"].replace("\\", "/"))

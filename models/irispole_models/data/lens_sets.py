@@ -109,7 +109,7 @@ def analysed(
 
 
 def _indexed(index: Path) -> Iterator[LensEntry]:
-    for row in read_table(index, ["image", "subject"]):
+    for row in read_table(index, ["image", "subject"], ids="subject"):
         image, label = path_in(index, row["image"]), row.get("lens", row.get("label"))
         if label is None:
             raise UsageError(f"{index} needs a 'lens' column: normal, transparent or colored")
