@@ -39,7 +39,7 @@ def test_a_stricter_filter_gives_a_card_an_eye_and_says_why_one_was_lost(page, w
     why = f"its best focus, {peaks[passage, side]:.3g}, is under the limit of {limit:g}"
     assert f"filter.least_focus: 32 in A, {limit:g} in B" in said
     assert f"Passage {passage}, {side} eye: lost. No pattern in B: {why}" in said
-    assert "Of 4 eyes: 1 lost, 3 changed" in said
+    assert "Of 4 eyes, 1 lost, 3 changed" in said
     expect(page.locator("#causes td")).to_have_text(["filter.least_focus", "32", f"{limit:g}"])
     expect(figure(page, "Eyes lost in B")).to_have_text("1")
     expect(page.locator(".change")).to_have_count(4)

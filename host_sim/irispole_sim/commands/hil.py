@@ -93,16 +93,18 @@ def compare(a: Path, b: Path, out: Path | None) -> None:
         click.echo(f"{cause.name}: {cause.a} in A, {cause.b} in B")
     eyes = changes.eye_changes(found)
     changed = [eye for eye in eyes if eye.outcome != changes.SAME]
-    _list("Each person's eyes", [f"{eye.title}: {eye.outcome}. {'; '.join(eye.notes)}" for eye in changed])
+    outcomes = ", ".join(f"{count} {outcome}" for outcome, count in changes.tally(eyes).items())
+    _list(
+        f"Of {counted(len(eyes), 'eye')}, {outcomes}",
+        [f"{eye.title}: {eye.outcome}. {'; '.join(eye.notes)}" for eye in changed],
+    )
     _list("Frame by frame, A against B", found.describe())
     if not found.networks_compared:
         click.echo("The networks' bytes were not compared: that needs --trace on both replays.")
     frames = counted(len(found.a.frames.keys() | found.b.frames.keys()), "frame")
     if not found.same:
-        outcomes = ", ".join(f"{count} {outcome}" for outcome, count in changes.tally(eyes).items())
         raise IrispoleError(
-            f"the replays differ. Of {counted(len(eyes), 'eye')}: {outcomes or 'none'}. "
-            f"Of {frames}: {len(found.frames)} changed"
+            f"{len(changed)} of {counted(len(eyes), 'eye')} and {len(found.frames)} of {frames} differ"
         )
     click.echo(f"The same: {frames} and {counted(len(found.a.eyes), 'eye')}")
 

@@ -11,9 +11,9 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import numpy as np
 
-from irispole.sources.images import read_image
 from irispole.operate.page import worded
 from irispole.results.reader import EyeLine, FrameLine
+from irispole.sources.images import read_image
 from irispole_sim.hil.results import IndexedResults, Place
 from irispole_sim.report.episodes import Side
 from irispole_sim.report.pairing import Pair, pair_eyes
@@ -100,7 +100,7 @@ def compare(a: Path, b: Path) -> Comparison:
         first,
         second,
         tuple(_mismatches("frame", first.frames, second.frames, partial(_frame, first, second))),
-        tuple(_mismatches("eye", first.eyes, second.eyes, partial(_eye, first, second))),
+        tuple(_mismatches("segmented eye", first.eyes, second.eyes, partial(_eye, first, second))),
         pairs,
         tuple(filter(None, map(_delivery_mismatch, pairs))),
     )

@@ -17,6 +17,7 @@ from irispole_sim.report.pairing import Followed, Pair
 
 LOST, GAINED, JUDGED, CHANGED, SAME = OUTCOMES = "lost", "gained", "judged otherwise", "changed", "the same"
 _DIGEST_CHARACTERS = 8
+_OF_THE_PASSAGE = {"passage", *FAKES}  # fields of a frame's line that depend on its other frames
 
 
 class Cause(NamedTuple):
@@ -30,7 +31,9 @@ class Cause(NamedTuple):
 def causes(a: Summary, b: Summary) -> list[Cause]:
     """What a replay did not record is left out."""
     ours, theirs = _conditions(a), _conditions(b)
-    return [Cause(name, ours[name], theirs[name]) for name in ours if theirs.get(name, ours[name]) != ours[name]]
+    return [
+        Cause(name, ours[name], theirs[name]) for name in ours if theirs.get(name, ours[name]) != ours[name]
+    ]
 
 
 def _conditions(summary: Summary) -> dict[str, str]:
@@ -38,7 +41,9 @@ def _conditions(summary: Summary) -> dict[str, str]:
     if summary.settings is not None:
         conditions["--realtime"] = _shown(summary.realtime)
         conditions |= {name: _shown(value) for name, value in _flat(summary.settings)}
-    return conditions | {f"{name} model": digest[:_DIGEST_CHARACTERS] for name, digest in summary.models.items()}
+    return conditions | {
+        f"{name} model": digest[:_DIGEST_CHARACTERS] for name, digest in summary.models.items()
+    }
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -86,7 +91,8 @@ def eye_changes(found: Comparison) -> list[EyeChange]:
     named = len(found.a.summary.recordings) > 1
     remeasured: defaultdict[tuple[int, str], int] = defaultdict(int)
     for mismatch in found.eyes:
-        if mismatch.a and mismatch.b and any(d.field != "passage" for d in mismatch.differences):
+        fields = {difference.field.partition(".")[0] for difference in mismatch.differences}
+        if mismatch.a and mismatch.b and fields - _OF_THE_PASSAGE:
             remeasured[mismatch.a.passage, mismatch.a.side] += 1
     changes = []
     for pair in found.pairs:
@@ -110,7 +116,11 @@ def _outcome(found: Comparison, pair: Pair, remeasured_frames: int) -> tuple[str
         return LOST if in_a else GAINED, [f"No pattern in {letter}: {_why_not(without, summary)}"]
     if not (a and b):
         return CHANGED, [f"Followed only in {'A' if a else 'B'}, and gave no pattern"]
-    verdicts = [f"{ours} → {theirs}" for ours, theirs in zip(_verdicts(a), _verdicts(b), strict=True) if ours != theirs]
+    verdicts = [
+        f"{ours} → {theirs}"
+        for ours, theirs in zip(_verdicts(a), _verdicts(b), strict=True)
+        if ours != theirs
+    ]
     notes = list(_measures(a, b, remeasured_frames))
     return JUDGED if verdicts else CHANGED if notes else SAME, verdicts + notes
 
@@ -130,7 +140,9 @@ def _verdicts(followed: Followed) -> list[str]:
     said = []
     for check, fake in FAKES.items():
         verdicts, noun = followed.side.verdicts(check), words.FAKE_WORDS[fake]
-        said.append(noun if fake in verdicts else f"no {noun}" if "clear" in verdicts else f"{check} not checked")
+        said.append(
+            noun if fake in verdicts else f"no {noun}" if "clear" in verdicts else f"{check} not checked"
+        )
     decision = followed.episode.decision
     return [*said, words.decided(decision) if decision else "no decision"]
 
@@ -142,7 +154,12 @@ def _measures(a: Followed, b: Followed, remeasured_frames: int) -> Iterator[str]
         yield f"{len(a.side.qualities)} → {counted(len(b.side.qualities), 'pattern')}"
     elif a.side.qualities.keys() != b.side.qualities.keys():
         yield "patterns from other frames"
-    if any("best_frames" in difference.field for difference in delivery_differences(a.side, b.side)):
+    differing = {difference.field for difference in delivery_differences(a.side, b.side)}
+    for check in FAKES:
+        if f"delivery {check}.score" in differing:
+            scores = (getattr(each.side.deliveries[-1], check).score for each in (a, b))
+            yield f"{check} score " + " → ".join("none" if x is None else f"{x:.2f}" for x in scores)
+    if "delivery best_frames" in differing:
         ours, theirs = (", ".join(map(str, each.side.best_frames)) for each in (a, b))
         yield f"best frames {ours} → {theirs}"
     if remeasured_frames:

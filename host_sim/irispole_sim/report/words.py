@@ -33,7 +33,7 @@ def account(episode: Episode, side: Side, focus_limit: float | None) -> Account:
     patterns = counted(len(side.qualities), "pattern") if side.qualities else "No pattern"
     sentences = [f"{patterns} from {counted(len(side.glimpses), 'frame')}."]
     if gaps:
-        sentences.append(f"Where it was sharpest, {gaps}.")
+        sentences.append(f"Near its best focus, {gaps}.")
     if failed or blurred:
         sentences.append(f"Left behind: {reasons(failed + blurred)}.")
     limit = "" if focus_limit is None else f", against a limit of {focus_limit:g}"
