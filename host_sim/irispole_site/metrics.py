@@ -16,7 +16,8 @@ from irispole.core.errors import UsageError
 from irispole_site import fleet
 from irispole_site.site import Site
 
-_FLAGS = "silent", "falling_yield"  # always given, so that an alert sees them fall
+# These are always given, so that an alert sees them fall.
+_FLAGS = "silent", "falling_yield", "door_silent", "no_panel", "no_gallery"
 _RISING_COUNTS = "people_seen", "people_delivered", "deliveries_lost"
 _MOST_COUNTS_A_POLE = 32
 log = logging.getLogger(__name__)
@@ -41,7 +42,8 @@ class SiteCollector(Collector):
             refused.add_metric([reason], count)
         yield refused
         yield _flags(summary.poles)
-        yield from _counts(summary.poles)
+        yield from _counts("irispole_pole", {name: pole.counts for name, pole in summary.poles.items()})
+        yield from _counts("irispole_door", {name: pole.door for name, pole in summary.poles.items()})
 
     def _event_counts(self) -> Metric:
         family = CounterMetricFamily(
@@ -75,15 +77,15 @@ def _flags(poles: dict[str, fleet.Pole]) -> Metric:
     return family
 
 
-def _counts(poles: dict[str, fleet.Pole]) -> Iterator[Metric]:
+def _counts(prefix: str, poles: dict[str, dict[str, int]]) -> Iterator[Metric]:
     """Whatever each heartbeat counts, so that a newer pole's figures need no newer receiver."""
     families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
-    for name, pole in poles.items():
-        for count, value in list(pole.counts.items())[:_MOST_COUNTS_A_POLE]:
+    for name, counts in poles.items():
+        for count, value in list(counts.items())[:_MOST_COUNTS_A_POLE]:
             if count == "flag" or not re.fullmatch("[a-z][a-z_]*", count):
                 continue
             if count not in families:
                 kind = CounterMetricFamily if count in _RISING_COUNTS else GaugeMetricFamily
-                families[count] = kind(f"irispole_pole_{count}", "As the pole last said.", labels=["pole"])
+                families[count] = kind(f"{prefix}_{count}", "As the pole last said.", labels=["pole"])
             families[count].add_metric([name], value)
     yield from families.values()

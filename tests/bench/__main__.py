@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")  # as the command sets them
-from bench import a53, commands, delivery, eye, pages, replay
+from bench import a53, commands, delivery, eye, pages, replay, site
 from bench.inputs import Inputs
 from irispole_sim.evaluate.text import renewed, table
 
@@ -23,6 +23,8 @@ BENCHMARKS = {
     "fleet": delivery.fleet,
     "wear": delivery.wear,
     "memory": delivery.memory,
+    "site": site.large,
+    "enrolment": site.enrolment,
     "a53": a53.counts,
     "board": a53.board,
 }

@@ -59,7 +59,7 @@ def own_mb(pid):
     return total / 1e6
 
 
-def timed(*arguments):
+def timed(*arguments, statuses=(0,)):
     start_s, peak_mb = time.perf_counter(), 0
     with subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
         for tick in itertools.count():
@@ -67,5 +67,5 @@ def timed(*arguments):
                 break
             peak_mb = peak_mb if tick % 40 else max(peak_mb, own_mb(process.pid))
             time.sleep(0.005)
-    assert process.returncode == 0, arguments
+    assert process.returncode in statuses, arguments
     return SimpleNamespace(seconds=time.perf_counter() - start_s, peak_mb=peak_mb)

@@ -18,8 +18,8 @@ from irispole_site.officers import Officers
 from irispole_site.roster import Details
 from irispole_site.site import Site
 from support.people import delivered, drawn_face, examiner
-from support.rig import wait_for
 from support.site import OFFICER, PASSWORD
+from support.waiting import wait_for
 
 
 @pytest.fixture

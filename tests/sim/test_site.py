@@ -24,8 +24,8 @@ from irispole_site.log import DECISION, Event, Filter, now, start_of
 from irispole_site.site import Site
 from support.command import irispole
 from support.people import delivered, enrol, examiner
-from support.rig import wait_for
 from support.site import receiving
+from support.waiting import wait_for
 
 
 @pytest.fixture

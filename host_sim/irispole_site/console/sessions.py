@@ -28,6 +28,7 @@ class Session:
     form_token: str = field(
         default_factory=secrets.token_urlsafe
     )  # in each form, where no other site sees it
+    pole: str | None = None  # where they last enrolled someone
     # For the next page to show, once:
     notice: str | None = None
     outcome: tuple[str, Outcome] | None = None  # and whose it is

@@ -66,7 +66,7 @@ def person(problem: str | None = None) -> str:
         who=who,
         problem=problem,
         outcome=outcome,
-        cards=outcome and eye_cards([*outcome.accepted, *outcome.refused]),
+        cards=outcome and eye_cards([*outcome.refused, *outcome.accepted]),
         walking=console().walks.of(who.person),
         poles=site.fleet().poles,
         entries=site.log.newest(Filter(person=who.person), _RECENT_EVENTS),
@@ -120,6 +120,7 @@ def start_walk() -> ResponseReturnValue:
     if pole not in console().site.fleet().poles:
         raise UsageError("choose a pole")
     console().walks.start(who.person, pole)
+    session().pole = pole
     return flask.redirect(flask.url_for(".walk", id=who.person), HTTPStatus.SEE_OTHER)
 
 

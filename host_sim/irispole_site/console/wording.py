@@ -18,21 +18,28 @@ _JPEG_QUALITY = 88
 _DECISIONS = {"match": "Recognised", "unknown": "Stranger", "refused": "Refused"}
 _TONES = {"match": "good", "enrolled": "good", "unknown": "warn", "refused": "bad"}
 _REASONS = {
-    "textured": "Textured contact lens",
+    "card_shared": "Someone else has the same card",
+    "card_too_large": "Their card does not fit this pole's format",
+    "gallery_too_old": "The pole's list of people is too old",
+    "no_card": "They have no card",
+    "no_gallery": "The pole has no list of people",
+    "no_panel": "The panel was not connected",
+    "occluded": "Eyes too covered",
+    "other_encoder": "The pole and the site have different encoders",
     "printed": "A print or a screen",
-    "unchecked": "Could not be checked for a fake",
-    "several_people": "The eyes of more than one person",
+    "repeat": "It had just been sent",
     "replayed": "From a recording",
+    "several_people": "The eyes of more than one person",
     "stale": "Too late for the door",
+    "textured": "Textured contact lens",
+    "unchecked": "Not checked for a fake",
 }
 _FLAGS = {
-    "silent": "Silent: check its power and its network",
-    "falling_yield": "Captures fewer people than usual: check its window, light and aim",
-}
-_COUNTS = {
-    "people_delivered": "People captured",
-    "deliveries_lost": "Messages lost",
-    "spool_depth": "Messages waiting",
+    "door_silent": "It is not deciding, so nobody gets in: check its doord",
+    "falling_yield": "It captures fewer people than usual: check its window, light and aim",
+    "no_gallery": "It has no usable list of people, so nobody gets in: check its grant",
+    "no_panel": "The door's panel does not answer: check its wiring and its key",
+    "silent": "It is silent: check its power and its network",
 }
 
 
@@ -76,24 +83,36 @@ def headline(event: Event) -> str:
 
 
 def tone(event: Event) -> str:
-    return _TONES.get(event.outcome or "", "weak")
+    card_withheld = event.kind == DECISION and event.outcome == "match" and event.reason
+    return "warn" if card_withheld else _TONES.get(event.outcome or "", "weak")
 
 
 def reason(event: Event) -> str:
-    text = event.reason or ""
-    if event.kind != DECISION:
-        return text
-    text = _REASONS.get(text, label(text))
-    return f"No card sent. {text}" if text and event.outcome == "match" else text
+    if event.kind != DECISION or not event.reason:
+        return event.reason or ""
+    causes = [_REASONS.get(word, label(word)) for word in event.reason.split(", ")]
+    return ". ".join(["No card sent", *causes] if event.outcome == "match" else causes)
 
 
 def flag(name: str) -> str:
     return _FLAGS.get(name, label(name))
 
 
-def pole_facts(pole: Pole) -> list[tuple[str, str]]:
+def pole_facts(pole: Pole) -> dict[str, str]:
     """Its counts are since it last started."""
-    return [(_COUNTS.get(name, label(name)), f"{value:,}") for name, value in pole.counts.items()]
+
+    def total(name: str) -> str:
+        return f"{pole.counts.get(name, 0) + pole.door.get(name, 0):,}"
+
+    facts = {"Job": "Decides" if pole.granted else "Delivers eyes"}
+    if pole.granted and pole.door and "door_silent" not in pole.flags:
+        facts["Panel"] = "Connected" if pole.door.get("panel_connected") else "Not connected"
+        facts["People it knows"] = total("gallery_people")
+    if pole.counts:
+        facts["People captured"] = f"{total('people_delivered')} of {total('people_seen')}"
+        facts["Waiting to be sent"] = total("spool_depth")
+        facts["Lost"] = total("deliveries_lost")
+    return facts
 
 
 def moment(time: datetime) -> str:
