@@ -3,13 +3,14 @@
 import os
 import time
 
+import av
 import cv2
 
 from bench.inputs import own_mb
 from irispole.core.config import load_config
 from irispole.results.folder import FRAMES, ResultsFolder
 from irispole.results.reader import Results
-from irispole.sources.images import image_files
+from irispole.sources.images import image_files, read_image
 from irispole.sources.recording import Playback, Recording
 from irispole.wiring.profiles import DEFAULT
 from irispole.wiring.replay import Replay
@@ -28,19 +29,31 @@ def _baseline_ms(folder):
     return 1000 * elapsed_s / len(files)
 
 
+def _as_video(folder, path):
+    """FFV1, which is lossless."""
+    frames = [av.VideoFrame.from_ndarray(read_image(file), "gray") for file in image_files(folder)]
+    with av.open(str(path), "w") as video:
+        stream = video.add_stream("ffv1", 47, width=frames[0].width, height=frames[0].height, pix_fmt="gray")
+        for frame in [*frames, None]:
+            video.mux(stream.encode(frame))
+    return path
+
+
 def lossless(inputs):
     packed = inputs.new()
     for file in image_files(inputs.small)[:40]:
         cv2.imwrite(str(packed / f"{file.stem}.png"), cv2.imread(str(file), cv2.IMREAD_GRAYSCALE))
     cases = {
         "PNG": (packed,),
+        "FFV1, against the PNGs' baseline": (_as_video(packed, inputs.new() / "walk.mkv"),),
         "PGM": (inputs.small,),
         "PGM, ten times as long": (inputs.large,),
         "PGM, paper profile": (inputs.small, "--profile=paper", "--set=filter.least_variance=0"),
     }
     rows = {}
     for name, case in cases.items():
-        pairs = [(_baseline_ms(case[0]), inputs.replay(*case)) for _ in range(3)]
+        folder = case[0] if case[0].is_dir() else packed
+        pairs = [(_baseline_ms(folder), inputs.replay(*case)) for _ in range(3)]
         baseline_ms, run = sorted(pairs, key=lambda pair: pair[0] * pair[1].fps)[1]
         rows[name] = {
             "Frames": run.frames,

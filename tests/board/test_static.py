@@ -143,7 +143,7 @@ def test_the_recipe_supplies_every_module_that_the_app_imports(repository, layer
                 modules.add(node.module.partition(".")[0])
     needed = {
         "python3-modules" if name in sys.stdlib_module_names else PACKAGES.get(name, f"python3-{name}")
-        for name in modules - {"irispole"}
+        for name in modules - {"irispole", "av"}  # without PyAV a pole refuses video, and says why
     }
     supplied = runtime_dependencies(layer / f"recipes-irispole/irispole/irispole_{version('irispole')}.bb")
     assert {"python3-numpy", "vart"} < needed <= supplied
