@@ -63,7 +63,7 @@ def test_the_watchdog_is_fed_for_as_long_as_the_sensor_may_be_silent(rig, walk):
 
 
 def test_doctor_vouches_neither_for_an_unknown_temperature_nor_for_unchecked_lenses(rig):
-    command = [*POLE, "doctor", "--local", *rig.config, "--set=models.lens="]
+    command = [*POLE, "doctor", "--local", *rig.config, "--set=models.lens=none"]
     printed = subprocess.run(command, capture_output=True, text=True).stdout
     assert "WARN  lens model: " in printed
     assert ("WARN  temperature: it is unknown" in printed) == (temperature_c() is None)

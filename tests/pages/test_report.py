@@ -89,21 +89,45 @@ def test_rejected_eyes_say_why_and_the_funnel_adds_up(page, replayed, fits_a_pho
 def test_the_top_says_when_nobody_was_checked_for_fakes(page, replayed):
     replayed("--lens-model=none")
     expect(figure(page, "Textured lenses")).to_have_text("not checked")
-    expect(page.locator(".notice.warn").first).to_contain_text("Nobody was checked for textured lenses or prints")
+    expect(page.locator(".notice.warn").first).to_contain_text(
+        "Nobody was checked for textured lenses or prints"
+    )
     expect(page.locator(".overview")).to_contain_text("Nobody was identified")
     expect(page.locator("summary .chip")).to_have_text(["Right eye: captured", "Left eye: captured"] * 2)
 
 
 def test_fakes_lead_the_page(page, replayed, tmp_path):
     options = "--people=3", "--speed=2", "--no-mishaps", "--frame-px=2048", "--seed=5"
-    irispole("synth", "--out", tmp_path / "in", *options, "--lenses=none,textured,none", "--prints=none,none,printed")
+    irispole(
+        "synth",
+        "--out",
+        tmp_path / "in",
+        *options,
+        "--lenses=none,textured,none",
+        "--prints=none,none,printed",
+    )
     replayed(recording=tmp_path / "in")
     shutil.rmtree(tmp_path / "in")
     expect(figure(page, "People with a pattern")).to_have_text("3 of 3")
     expect(figure(page, "Printed eyes")).to_have_text("1")
     expect(page.locator("#flagged tr")).to_contain_text(["textured lens", "printed eye"])
     expect(page.locator(".episode[open] summary b")).to_have_text(["Passage 1", "Passage 2"])
-    expect(page.locator(".episode[open] .eye:visible .chip.bad").first).to_contain_text("textured lens, score")
+    expect(page.locator(".episode[open] .eye:visible .chip.bad").first).to_contain_text(
+        "textured lens, score"
+    )
+
+
+def test_decisions_lead_the_page(page, walk, replayed, tmp_path):
+    (first := tmp_path / "first").mkdir()
+    for line in lines(walk.out / "frames.jsonl"):
+        if any(found["passage"] == 0 for found in line["candidates"]):
+            name = f"frame_{line['frame']:05}.pgm"
+            (first / name).symlink_to(walk.path / name)
+    irispole("enrol", tmp_path / "site", "ada", first)
+    replayed("--site", tmp_path / "site")
+    for name, count in {"Recognised": "1", "Not enrolled": "1", "Refused": "0"}.items():
+        expect(figure(page, name)).to_have_text(count)
+    expect(page.locator("summary .decision")).to_contain_text(["Recognised: ada", "Not enrolled"])
 
 
 def test_eyes_count_as_delivered_only_once_a_receiver_has_them(page, walk, tmp_path):
@@ -139,7 +163,9 @@ def test_a_crop_is_always_of_the_frame_on_show(page, walk):
 
 
 def test_on_a_phone_scrolling_changes_nothing_and_no_figure_hides_in_a_tooltip(browser, walk):
-    with browser.new_context(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True) as context:
+    with browser.new_context(
+        viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True
+    ) as context:
         page = context.new_page()
         page.goto((walk.out / "report.html").as_uri())
         chart, caption = page.locator(".timeline").first, page.locator("output").first

@@ -69,7 +69,7 @@ def monitor(recording: Path | None, address: tuple[str, int], encoding: Encoding
             click.echo(f"Open {link}")
         click.echo("The part after # is the token: whoever has it can watch. Ctrl-C stops.")
         while True:
-            if record := tap.receive(POLL_S):
-                state.show(record)
+            if encoded := tap.receive(POLL_S):
+                state.show(encoded)
             if rehearsal:
                 rehearsal.check()

@@ -11,7 +11,7 @@ from msgspec import inspect
 
 T = TypeVar("T")
 
-_WANTED = {
+_WANTED: dict[type, str] = {
     inspect.BoolType: "true or false",
     inspect.IntType: "a whole number",
     inspect.FloatType: "a number",

@@ -44,7 +44,7 @@ def read_table(path: Path, required: Sequence[str], ids: str | None = None) -> l
     lines = [f"{line}\n" for line in _canonical(read_text(path)).split("\n")]
     header_line, delimiter, columns = _header(path, lines, required)
     rows = []
-    for line, cells in _records(path, lines, header_line, delimiter):
+    for line, cells in _split_rows(path, lines, header_line, delimiter):
         if any(cells[len(columns) :]):
             raise UsageError(
                 f"{path}, line {line}: there are more cells than columns; "
@@ -80,7 +80,7 @@ def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int,
         if not all(column in line.lower() for column in required):
             continue
         for delimiter in _DELIMITERS:
-            _, cells = next(_records(path, [line], 0, delimiter, strict=False))
+            _, cells = next(_split_rows(path, [line], 0, delimiter, strict=False))
             columns = [cell.lower() for cell in cells]
             # In a table of one column, commas and semicolons are text.
             if set(required) <= set(columns) and (len(columns) > 1 or delimiter == "\t"):
@@ -90,7 +90,7 @@ def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int,
     raise UsageError(f"{path}: no header line with the columns {', '.join(required)}")
 
 
-def _records(
+def _split_rows(
     path: Path, lines: list[str], skip: int, delimiter: str, strict: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
     """Each with the line that it starts on. Unless strict, a stray quote swallows the rows after it."""

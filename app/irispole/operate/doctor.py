@@ -69,7 +69,7 @@ def examine(config: Config, parts: Mapping[str, Callable[[], object]], local: bo
 
 def check_lens_model(load: Callable[[], object]) -> None:
     if load() is None:
-        raise Doubt("there is none, so a textured lens would pass; set models.lens")
+        raise Doubt("models.lens is none, so nobody is checked for a textured lens or a print")
 
 
 def _running(status: Mapping[str, Any], name: str) -> None:

@@ -79,7 +79,7 @@ class _PackedSurround(msgspec.Struct, array_like=True):
 
 
 class _PackedEye(_Header):
-    sighting: _SightingRow
+    sighting: _SightingRow  # type: ignore[valid-type]
     geometry: _Geometry
     shape: tuple[_Length, _Length]
     pixels: bytes

@@ -147,7 +147,7 @@ def _eye(first: IndexedResults, second: IndexedResults, place: Place) -> Iterato
 
 def _delivery_mismatch(pair: Pair) -> Mismatch[Side] | None:
     a, b = (each.side if each and each.side.deliveries else None for each in (pair.a, pair.b))
-    differences = []
+    differences: list[Difference] = []
     if a and b:
         differences += delivery_differences(a, b)
     elif a or b:

@@ -13,7 +13,7 @@ from irispole.results.reader import Summary
 from irispole_sim.hil.differences import Comparison, delivery_differences
 from irispole_sim.report import words
 from irispole_sim.report.episodes import FAKES
-from irispole_sim.report.pairing import Followed, Pair
+from irispole_sim.report.pairing import Pair, PassageEye
 
 LOST, GAINED, JUDGED, CHANGED, SAME = OUTCOMES = "lost", "gained", "judged otherwise", "changed", "the same"
 _DIGEST_CHARACTERS = 8
@@ -125,7 +125,7 @@ def _outcome(found: Comparison, pair: Pair, remeasured_frames: int) -> tuple[str
     return JUDGED if verdicts else CHANGED if notes else SAME, verdicts + notes
 
 
-def _why_not(followed: Followed | None, summary: Summary) -> str:
+def _why_not(followed: PassageEye | None, summary: Summary) -> str:
     if followed is None:
         return "the eye was never found there"
     side, limit = followed.side, summary.focus_limit
@@ -136,7 +136,7 @@ def _why_not(followed: Followed | None, summary: Summary) -> str:
     return cause
 
 
-def _verdicts(followed: Followed) -> list[str]:
+def _verdicts(followed: PassageEye) -> list[str]:
     said = []
     for check, fake in FAKES.items():
         verdicts, noun = followed.side.verdicts(check), words.FAKE_WORDS[fake]
@@ -147,7 +147,7 @@ def _verdicts(followed: Followed) -> list[str]:
     return [*said, words.decided(decision) if decision else "no decision"]
 
 
-def _measures(a: Followed, b: Followed, remeasured_frames: int) -> Iterator[str]:
+def _measures(a: PassageEye, b: PassageEye, remeasured_frames: int) -> Iterator[str]:
     if a.name != b.name:
         yield f"side {a.name} → {b.name}"
     if len(a.side.qualities) != len(b.side.qualities):

@@ -11,7 +11,7 @@ from irispole_sim.report.episodes import Episode, Glimpse, Side
 
 
 @dataclass(frozen=True, eq=False)
-class Followed:
+class PassageEye:
     """One eye of one person, in one replay."""
 
     episode: Episode
@@ -21,11 +21,11 @@ class Followed:
 
 @dataclass(frozen=True)
 class Pair:
-    a: Followed | None  # None if that replay never followed it
-    b: Followed | None
+    a: PassageEye | None  # None if that replay never followed it
+    b: PassageEye | None
 
     @property
-    def either(self) -> Followed:
+    def either(self) -> PassageEye:
         followed = self.a or self.b
         assert followed is not None
         return followed
@@ -34,8 +34,8 @@ class Pair:
 def pair_eyes(a: Sequence[Episode], b: Sequence[Episode]) -> list[Pair]:
     """Those that reached the segmenter in either replay, in order. Passage numbers play no part."""
     ours, theirs = _followed(a), _followed(b)
-    partners: dict[Followed, Followed] = {}
-    taken: set[Followed] = set()
+    partners: dict[PassageEye, PassageEye] = {}
+    taken: set[PassageEye] = set()
     for (one, other), _ in _shared_frames(ours, theirs).most_common():
         if one not in partners and other not in taken:
             partners[one] = other
@@ -48,12 +48,14 @@ def pair_eyes(a: Sequence[Episode], b: Sequence[Episode]) -> list[Pair]:
     )
 
 
-def _followed(episodes: Sequence[Episode]) -> list[Followed]:
-    return [Followed(episode, name, side) for episode in episodes for name, side in episode.sides.items()]
+def _followed(episodes: Sequence[Episode]) -> list[PassageEye]:
+    return [PassageEye(episode, name, side) for episode in episodes for name, side in episode.sides.items()]
 
 
-def _shared_frames(ours: list[Followed], theirs: list[Followed]) -> Counter[tuple[Followed, Followed]]:
-    present: defaultdict[tuple[int, int], list[tuple[Followed, Glimpse]]] = defaultdict(list)
+def _shared_frames(
+    ours: list[PassageEye], theirs: list[PassageEye]
+) -> Counter[tuple[PassageEye, PassageEye]]:
+    present: defaultdict[tuple[int, int], list[tuple[PassageEye, Glimpse]]] = defaultdict(list)
     for other in theirs:
         for frame, glimpse in other.side.glimpses.items():
             present[other.episode.reading.number, frame].append((other, glimpse))

@@ -35,7 +35,7 @@ def write_report(folder: Path) -> Path:
         summary=summary,
         words=words,
         names=words.short_names(summary.recordings),
-        people=totals.People.of(episodes, decided=results.decisions() is not None),
+        people=totals.Headcount.of(episodes, decided=results.decisions() is not None),
         views=[make_view(folder, e, truth, summary.focus_limit, _shares(e) * share_bytes) for e in shown],
         opened=[excerpt.episode for excerpt in ranked[:_OPEN_AT_FIRST]],
         left_out=len(episodes) - len(shown),

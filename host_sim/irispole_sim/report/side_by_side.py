@@ -15,7 +15,7 @@ from irispole.results.reader import FrameLine
 from irispole_sim.hil.differences import MEASURE, Comparison
 from irispole_sim.hil.results import IndexedResults, Place
 from irispole_sim.report import changes, words
-from irispole_sim.report.pairing import Followed
+from irispole_sim.report.pairing import PassageEye
 from irispole_sim.report.pictures import PicturedEye, frame_sketch
 
 _MOST_EYES, _MOST_FRAMES = 200, 60
@@ -64,7 +64,7 @@ def _totals(found: Comparison) -> Iterator[tuple[str, int, int]]:
             yield f"{label}: {worded(reason)}", ours.get(reason, 0), theirs.get(reason, 0)
 
 
-def _half(results: IndexedResults, followed: Followed | None) -> Half:
+def _half(results: IndexedResults, followed: PassageEye | None) -> Half:
     if followed is None:
         return Half("This eye was not followed here.")
     episode, side = followed.episode, followed.side

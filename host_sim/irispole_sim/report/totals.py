@@ -23,7 +23,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class People:
+class Headcount:
     passed: int
     captured: int  # who gave a pattern
     eyes: int  # deliveries made
@@ -31,7 +31,7 @@ class People:
     checks: dict[str, Check]
 
     @classmethod
-    def of(cls, episodes: Sequence[Episode], decided: bool) -> People:
+    def of(cls, episodes: Sequence[Episode], decided: bool) -> Headcount:
         passages = [episode for episode in episodes if episode.passage is not None]
         captured = [episode for episode in passages if episode.captured]
         return cls(

@@ -37,9 +37,9 @@ class State:
             self._watch, self._began_s = Watch(), clock.now_s()
             self._before = gather(self._run_folder)["counts"]
 
-    def show(self, record: bytes) -> None:
+    def show(self, encoded: bytes) -> None:
         with self._lock:
-            self._watch.show(compact.decode(record), clock.now_s())
+            self._watch.show(compact.decode(encoded), clock.now_s())
 
     def as_json(self) -> dict[str, Any]:
         with self._lock:

@@ -91,12 +91,12 @@ class Watch:
         self._figure: Visit | None = None
         self._figure_level, self._figure_eyes = 0.0, 0
 
-    def show(self, record: RecordedFrame, now_s: float) -> None:
-        if not isinstance(frame := record.frame, CompactFrame):
+    def show(self, recorded: RecordedFrame, now_s: float) -> None:
+        if not isinstance(frame := recorded.frame, CompactFrame):
             return
-        looks = [look for found in record.candidates if (look := Look.at(frame, found, now_s))]
+        looks = [look for found in recorded.candidates if (look := Look.at(frame, found, now_s))]
         looks.sort(key=lambda look: -look.focus)
-        self.frame, self.candidates, self.shown_s = frame, record.candidates, now_s
+        self.frame, self.candidates, self.shown_s = frame, recorded.candidates, now_s
         self.focus = looks[0].focus if looks else None
         self._settle(now_s)
         if looks:
@@ -105,7 +105,7 @@ class Watch:
                 _held(self.peak, looks[0], PEAK_HOLD_S),
             )
         for passage in {look.found.passage for look in looks}:
-            visit = self._open.setdefault((record.stream, passage), Visit(now_s, now_s, frame.thumbnail))
+            visit = self._open.setdefault((recorded.stream, passage), Visit(now_s, now_s, frame.thumbnail))
             visit.add([look for look in looks if look.found.passage == passage])
         self._follow_figure(frame.thumbnail, bool(looks), now_s)
 

@@ -41,9 +41,9 @@ class Colony:
 
 
 @dataclass(frozen=True)
-class Selection:
+class FeatureChoice:
     columns: Subset
-    costs: tuple[float, ...]  # the best after each iteration. Selection flatters it: report a test set's.
+    costs: tuple[float, ...]  # the best after each iteration. FeatureChoice flatters it: report a test set's.
 
 
 def select_features(
@@ -53,7 +53,7 @@ def select_features(
     classifier: sklearn.base.BaseEstimator,
     rng: np.random.Generator,
     colony: Colony = Colony(),
-) -> Selection:
+) -> FeatureChoice:
     """The columns of `features` that serve `classifier` best. Pass the training part only, a row an image."""
     error = cross_validator(features, textured, subjects, classifier, colony.folds)
     # Between 0.5 and 1, so a feature that helps only in company still gets tried.
@@ -64,7 +64,7 @@ def select_features(
 
 def search(
     cost: Callable[[Subset], float], heuristic: Floats, rng: np.random.Generator, colony: Colony
-) -> Selection:
+) -> FeatureChoice:
     """The cheapest subset that the colony finds. Costs and heuristics are positive."""
     count = len(heuristic)
     best: Subset = ()
@@ -86,7 +86,7 @@ def search(
         # Without a floor, a feature that was unlucky early is never tried again.
         pheromone = np.maximum(pheromone, _FLOOR * pheromone.max() / count)
         costs.append(best_cost)
-    return Selection(best, tuple(costs))
+    return FeatureChoice(best, tuple(costs))
 
 
 def cross_validator(
