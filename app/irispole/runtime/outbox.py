@@ -103,6 +103,7 @@ class Outbox:
             return {"people_seen": people_seen(), "people_delivered": health.total("people")}
 
         self._dispatch = _Dispatch(route, folder / SPOOL, settings.spool_mb, health, counts, wire.SEGMENTD)
+        health.watch("enrolling", lambda: int(self._dispatch.courier.enrolling))
 
     def eye(self, sighting: Sighting, analysis: Analysis, verdicts: Verdicts) -> None:
         """A pole keeps nothing of the frames that it does not deliver."""
