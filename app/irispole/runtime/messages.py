@@ -89,7 +89,7 @@ class _PackedEye(_Header):
         sighting = Sighting(*self.sighting)
         if sighting.side not in SIDES:
             raise ValueError(f"{sighting.side!r} is not a side")
-        return SharpEye(sighting, _unpacked(self, self.surround and _unpacked(self.surround)))
+        return SharpEye(sighting, _unpacked(self, _unpacked(self.surround) if self.surround else None))
 
 
 def _unpacked(packed: _PackedEye | _PackedSurround, surround: Crop | None = None) -> Crop:

@@ -122,7 +122,7 @@ def _pixels(image: _Image, content: Ints, name: str) -> Gray:
     is_native = image.format != _PNG and 8 < image.bit_depth <= 16
     pixels = to_gray(pixels, image.bit_depth if is_native else 16, name)
     flipped_axes = [axis for axis, shift in ((1, 0), (0, 2)) if image.properties >> shift & 0b11 == _FLIPPED]
-    return np.ascontiguousarray(np.flip(pixels, flipped_axes))
+    return np.ascontiguousarray(np.flip(pixels, tuple(flipped_axes)))
 
 
 def _raw(image: _Image, content: Ints) -> Ints | None:

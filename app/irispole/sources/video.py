@@ -59,10 +59,10 @@ def _decoded(container: InputContainer, fps: float) -> Iterator[av.VideoFrame | 
     end_s, has_begun = 0.0, False
     try:
         for packet in container.demux():
-            ticks = packet.dts if packet.pts is None else packet.pts
-            if ticks is not None and packet.stream.type != "data":  # the sound may outlast the pictures
+            source, ticks = packet.stream, packet.dts if packet.pts is None else packet.pts
+            if ticks is not None and source and source.type != "data":  # the sound may outlast the pictures
                 end_s = max(end_s, float((ticks + (packet.duration or 0)) * packet.time_base))
-            if packet.stream.index != stream.index:
+            if source is not stream:
                 continue
             has_begun = has_begun or packet.is_keyframe
             try:
@@ -124,9 +124,10 @@ def _luma_or_colour(frame: av.VideoFrame) -> Ints:
     bits = layout.components[0].bits
     if bits == 8 and (layout.is_planar or layout.name == "gray"):
         plane = frame.planes[0]
-        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
         return rows if plane.line_size > 0 else rows[::-1]
     grey = "gray" if bits <= 8 else "gray16le"
     luma = frame.reformat(format=grey, src_color_range=ColorRange.JPEG, dst_color_range=ColorRange.JPEG)
+    levels: Ints = luma.to_ndarray()
     # Sixteen bits may be a camera's ten or twelve, which only the whole recording can show.
-    return (luma.to_ndarray() >> 8).astype(np.uint8) if 8 < bits < 16 else luma.to_ndarray()
+    return (levels >> 8).astype(np.uint8) if 8 < bits < 16 else levels
