@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from irispole.commands import daemons, door, monitor, operate, replay
-from irispole.commands.common import INTERRUPTED_STATUS, complain, settings_options
+from irispole.commands.common import INTERRUPTED_STATUS, complain
 from irispole.commands.fabric import check_grabber, load_fabric
 from irispole.core.errors import IrispoleError
 
@@ -69,6 +69,6 @@ for command in (
     operate.record,
     monitor.monitor,
     load_fabric,
-    settings_options(check_grabber),
+    check_grabber,
 ):
     main.add_command(command)

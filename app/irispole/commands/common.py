@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -109,7 +110,7 @@ def configure(
     from irispole.core.config import load_config
     from irispole.wiring.profiles import PROFILES
 
-    if config_file is None and kind.config_file and kind.config_file.exists():
+    if config_file is None and kind.config_file and os.path.lexists(kind.config_file):
         config_file = kind.config_file
     assignments += (f"models.lens={json.dumps(lens_model, ensure_ascii=False)}",) if lens_model else ()
     return kind(PROFILES[profile], load_config(PROFILES[profile].defaults, config_file, assignments))

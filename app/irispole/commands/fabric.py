@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import click
 
+from irispole.commands.common import configure, settings_options
 from irispole.core.errors import IrispoleError
 
 
@@ -26,19 +28,19 @@ def load_fabric(bitstream: Path | None) -> None:
 @click.option(
     "--frames", type=click.IntRange(min=2), default=100, show_default=True, help="How many to take."
 )
-def check_grabber(frames: int, config_file: Path | None = None, assignments: tuple[str, ...] = ()) -> None:
+@settings_options
+def check_grabber(frames: int, **settings: Any) -> None:
     """Capture frames, and report the link's margins, the frame rate and any loss.
 
     With `--set sensor.test_pattern=true` it needs no sensor, and checks pixels too.
     """
-    # `config_file` and `assignments` come from the shared options that cli.py adds.
-    from irispole.core.config import load_config
     from irispole.hardware.bring_up import check_capture
     from irispole.hardware.grabber import Grabber
+    from irispole.wiring.platform import Platform
 
-    settings = load_config({}, config_file, assignments).sensor
-    with closing(Grabber.open(settings)) as grabber:
-        lines, problems = check_capture(grabber, frames, settings.test_pattern)
+    sensor = configure(Platform, **settings).config.sensor  # the pole's own file, since this fires its LED
+    with closing(Grabber.open(sensor)) as grabber:
+        lines, problems = check_capture(grabber, frames, sensor.test_pattern)
     click.echo("\n".join(lines))
     if problems:
         raise IrispoleError("; ".join(problems))

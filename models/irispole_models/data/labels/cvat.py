@@ -11,7 +11,7 @@ import numpy as np
 
 from irispole.core.errors import UsageError
 from irispole.core.geometry import Box
-from irispole.core.text import read_text
+from irispole.core.text import MOST_TEXT_BYTES, read_bytes, read_text
 from irispole_models.data.labels.pictures import PictureFinder
 from irispole_models.data.labels.shapes import (
     Picture,
@@ -31,7 +31,7 @@ _CVAT_SHAPES = ("box", "polygon", "ellipse", "mask")
 
 
 def is_cvat(file: Path) -> bool:
-    return b"<annotations" in file.read_bytes()
+    return b"<annotations" in read_bytes(file, MOST_TEXT_BYTES)
 
 
 def read(file: Path, finder: PictureFinder) -> Iterator[Picture]:
