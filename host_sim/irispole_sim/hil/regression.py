@@ -141,9 +141,5 @@ def _nothing_dropped(results: IndexedResults, reference: IndexedResults) -> None
     dropped = [at for at, line in results.frames.items() if line.lost and not reference.frames[at].lost]
     if dropped:
         raise IrispoleError(f"{len(dropped)} of {len(results.frames)} frames were dropped, from {dropped[0]}")
-    if (
-        lost := results.summary.eyes_sent
-        + results.summary.rejections.get("link_full", 0)
-        - len(results.eyes)
-    ):
+    if lost := results.summary.eyes_sent + results.summary.rejections.get("link_full", 0) - len(results.eyes):
         raise IrispoleError(f"{lost} sharp eyes never reached the segmenter")

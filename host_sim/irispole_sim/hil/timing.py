@@ -44,7 +44,11 @@ def _row(stage: str, results: IndexedResults) -> list[str]:
     times = results.summary.stages.get(stage)
     measured = (times.mean_ms, times.p99_ms) if times else (None, None)
     figures = (*measured, _rejected(stage, results), paper_ms, paper_rejected)
-    return [name, str(times.count if times else 0), *("" if value is None else f"{value:.2f}" for value in figures)]
+    return [
+        name,
+        str(times.count if times else 0),
+        *("" if value is None else f"{value:.2f}" for value in figures),
+    ]
 
 
 def _rejected(stage: str, results: IndexedResults) -> float | None:

@@ -130,7 +130,7 @@ class _Owners:
             self._passages[eye.tracked_as][eye.frame, eye.side] = eye.passage
 
     def of(self, track: int, side: str, frame: int) -> tuple[int, str]:
-        """The passage and side. A blurred frame goes with the nearest sharp one, of that eye if it has any."""
+        """The passage and side. A blurred frame goes with the nearest sharp one, of that eye if possible."""
         if not (known := self._passages.get(track)):
             return track, side
         for possible in (side, LEFT, RIGHT) if side == UNKNOWN else (side,):
@@ -154,7 +154,9 @@ def _by_reading(lines: Iterator[FrameLine]) -> Iterator[tuple[Reading, FrameLine
 
 def _add_outcomes(results: Results, passages: dict[int, Episode]) -> None:
     """A replay that was cut short may have logged an eye and not its frame."""
-    sides = {(number, name): side for number, each in passages.items() for name, side in each.all_sides.items()}
+    sides = {
+        (number, name): side for number, each in passages.items() for name, side in each.all_sides.items()
+    }
     for eye in results.eyes():
         if side := sides.get((eye.passage, eye.side)):
             if eye.pattern:

@@ -57,13 +57,17 @@ class Truth:
         """Never in another person's passage: where only that has the frames, an episode is added."""
         placed: defaultdict[Episode, list[Miss]] = defaultdict(list)
         for miss in self.misses:
-            around = [e for e in episodes if e.reading.source == miss.eye.source and miss.middle_frame in e.frames]
+            around = [
+                e for e in episodes if e.reading.source == miss.eye.source and miss.middle_frame in e.frames
+            ]
             own = [episode for episode in around if self._follows(episode, miss.eye)]
             home = next(iter(own or (episode for episode in around if episode.passage is None)), None)
             if home is None:
                 whole = around[0].reading.frames
                 first = max(miss.frames[0] - _CONTEXT_FRAMES, whole.start)
-                home = Episode(around[0].reading, range(first, min(miss.frames[-1] + _CONTEXT_FRAMES, whole.stop)))
+                home = Episode(
+                    around[0].reading, range(first, min(miss.frames[-1] + _CONTEXT_FRAMES, whole.stop))
+                )
                 episodes.append(home)
             placed[home].append(miss)
         return placed
