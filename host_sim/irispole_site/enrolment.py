@@ -62,7 +62,7 @@ class Enroller:
 
     def _other_owners(self, person: str, usable: Sequence[Capture]) -> dict[str, str]:
         """By source: if one eye of a face is someone else's, so is the other."""
-        owners = {}
+        owners: dict[str, str] = {}
         for eye in surely_alike([], usable):
             if (owner := self._owner(eye)) and owner != person:
                 owners |= {capture.source: owner for capture in eye.offered}

@@ -31,6 +31,7 @@ from irispole_site.people import Iris, from_png, pattern_from_png
 UNREADABLE, SEVERAL_PEOPLE = "unreadable", "several_people"
 _MOST_STILLS_IN_A_FOLDER = 16  # a third of a second; a folder with more is a recording
 _EYES_APART_RADII = (7, 16)  # adults' are 9 to 13 iris radii apart; less when the head is turned
+_LEAST_FACE_RADII = _EYES_APART_RADII[0] + 2  # a narrower picture cannot hold two whole irises
 _MOST_RADIUS_RATIO = 1.4  # between the irises of one face
 
 
@@ -86,7 +87,7 @@ class Examiner:
     def picture(self, source: str, image: Gray, side: str = UNKNOWN) -> list[Capture]:
         """A close-up, or a face. Of a face, a known `side` takes that eye alone."""
         iris = self.segmenter.finder.find(image)
-        if iris is None or max(image.shape) > _EYES_APART_RADII[0] * iris.r:
+        if iris is None or max(image.shape) > _LEAST_FACE_RADII * iris.r:
             irises = self._irises_of_faces(image)
             if len(irises) == 2 and _of_one_face(*irises):
                 sides = zip((RIGHT, LEFT), irises, strict=True)

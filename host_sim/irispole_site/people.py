@@ -13,9 +13,10 @@ from tqdm import tqdm
 
 from irispole.core.geometry import Gray
 from irispole.core.values import PATTERN_SHAPE, Pattern
-from irispole.matching.code import Encoder, Template
+from irispole.matching.code import Encoder
 from irispole.matching.fusion import fused
 from irispole.matching.gallery import Gallery, Sample
+from irispole.matching.template import Template
 from irispole.sources.images import png
 from irispole_site.log import Event, record
 from irispole_site.roster import Details, save_details

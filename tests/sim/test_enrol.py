@@ -14,6 +14,7 @@ from support.command import irispole, lines
 from support.people import drawn_eye, drawn_face, examiner, photo, saved, with_lens
 
 SIDES = "left", "right"
+UNCHECKED = "--lens-model=none"  # where dozens of eyes must all pass; the checks have their own error rates
 
 
 def table(path, header, rows, encoding="utf-8"):
@@ -24,7 +25,7 @@ def table(path, header, rows, encoding="utf-8"):
 
 
 def identified(site, out, *arguments, status=0):
-    irispole("identify", site, *arguments, "--out", out, status=status)
+    irispole("identify", site, *arguments, UNCHECKED, "--out", out, status=status)
     return lines(out / "results.jsonl")
 
 
@@ -40,7 +41,7 @@ def enrolled(tmp_path_factory):
         for look in (0, 1)
     ]
     listing = table(folder / "staff.csv", "Staff list\r\n\r\nPerson;Image;Name;Card", rows, "utf-8-sig")
-    printed = irispole("enrol", folder / "site", "--list", listing).stdout
+    printed = irispole("enrol", folder / "site", "--list", listing, UNCHECKED).stdout
     return SimpleNamespace(site=folder / "site", printed=printed)
 
 
@@ -95,6 +96,15 @@ def test_rows_with_one_probe_are_one_person(site, tmp_path):
     ]
 
 
+def test_a_fake_is_refused_even_over_an_enrolled_eye_unless_the_checks_are_off(site, tmp_path):
+    probe = saved(tmp_path / "lens.png", with_lens(drawn_eye("b", look=5)))
+    irispole("identify", site, probe, "--out", tmp_path / "on")
+    assert [(line["decision"], line["reason"]) for line in lines(tmp_path / "on/results.jsonl")] == [
+        ("refused", "textured")
+    ]
+    assert identified(site, tmp_path / "off", probe)[0]["decision"] != "refused"
+
+
 def test_each_refusal_is_named_and_the_others_are_enrolled(site, tmp_path):
     rows = [
         ["good", photo(tmp_path, "good"), "left", ""],
@@ -107,7 +117,7 @@ def test_each_refusal_is_named_and_the_others_are_enrolled(site, tmp_path):
         ["thief", photo(tmp_path, "thief"), "", "077"],
     ]
     listing = table(tmp_path / "new.csv", "person,image,eye,card", rows)
-    result = irispole("enrol", site, "--list", listing, "--lens-model=simulated", status=1)
+    result = irispole("enrol", site, "--list", listing, status=1)
     expected = [
         "missing.png (good, right eye): it cannot be read",
         "b-left-5.png (twin, right eye): this eye is already enrolled as b",
@@ -192,7 +202,7 @@ def test_real_people_from_an_unseen_sensor_are_told_apart(data, tmp_path):
     subjects = sorted({subject for subject, _ in images})
     staff = subjects[::2]
     rows = [[who, image] for (who, _), files in images.items() if who in staff for image in files[:2]]
-    irispole("enrol", tmp_path / "site", "--list", table(tmp_path / "e.csv", "person,image", rows))
+    irispole("enrol", tmp_path / "site", "--list", table(tmp_path / "e.csv", "person,image", rows), UNCHECKED)
     probes = table(
         tmp_path / "p.csv", "probe,image", [[who, files[-1]] for (who, _), files in images.items()]
     )

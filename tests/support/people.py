@@ -2,6 +2,7 @@
 
 import functools
 import secrets
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from irispole.core.config import Config
 from irispole.core.geometry import Circle
 from irispole.protocol.sealed import DeliveredEye, DeliveredFrame, LensCheck, PrintCheck
 from irispole.sources.images import png
+from irispole.vision.fakes import FakeCheck
 from irispole.wiring.profiles import DEFAULT
 from irispole_models.data.camera import to_bytes
 from irispole_models.data.infrared import set_eye
@@ -61,8 +63,8 @@ def examiner():
 
 @functools.cache
 def capture(person, side="left", look=0, called=None):
-    """As the real pipeline gives it, with its side `called` what a table might call it."""
-    (found,) = examiner().picture(
+    """As the real pipeline gives it, unchecked for fakes. `called` is the side that a table gives."""
+    (found,) = replace(examiner(), fake_check=FakeCheck(None)).picture(
         f"{person}-{side}-{look}", drawn_eye(person, side, look).image, called or side
     )
     assert found.iris, found.refusal

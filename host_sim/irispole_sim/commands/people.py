@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections import Counter
 from contextlib import closing
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _MOST_PRINTED = 10
 _PROGRESS: dict[str, Any] = {"delay": 1, "leave": False, "disable": None}
 examining_options = options(keys_option, lens_option, settings_options)
+table_option = functools.partial(click.option, "--list", "table", type=PATH, metavar="FILE")
 details_options = options(
     click.option("--name", help="The name that officers see."),
     click.option("--card", metavar="[FACILITY:]NUMBER", help="The card that a pole reports to the panel."),
@@ -42,13 +44,7 @@ details_options = options(
 @site_argument
 @click.argument("person", required=False)
 @click.argument("sources", nargs=-1, type=PATH, metavar="[IMAGE_OR_RECORDING]...")
-@click.option(
-    "--list",
-    "table",
-    type=PATH,
-    metavar="FILE",
-    help="A table with a row for each image: person, image, and optionally eye, name and card.",
-)
+@table_option(help="A table with a row for each image: person, image, and optionally eye, name and card.")
 @click.option(
     "--eye", type=click.Choice(["left", "right"]), help="The person's own side that the images show."
 )
@@ -132,13 +128,7 @@ def _people(count: int) -> str:
 @click.command()
 @site_argument
 @click.argument("inputs", nargs=-1, type=PATH, metavar="[IMAGE_OR_DIR]...")
-@click.option(
-    "--list",
-    "table",
-    type=PATH,
-    metavar="FILE",
-    help="A table of probe, image and optionally eye. Rows with one probe are one person.",
-)
+@table_option(help="A table of probe, image and optionally eye. Rows with one probe are one person.")
 @out_option
 @encoding_options
 @examining_options
