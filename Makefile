@@ -62,8 +62,13 @@ bench: $(VENV)/.test $(VENV)/.pages $(VENV)-open-iris/.ready build/cortex-a53/.r
 	OPEN_IRIS_PYTHON=$(VENV)-open-iris/bin/python PYTHONPATH=tests $(BIN)/python -m bench $(ONLY) --page docs/performance.md
 	@$(MAKE) --no-print-directory figures
 
-accuracy: $(VENV)/.train ## Renew the tables of docs/accuracy.md
+accuracy: $(VENV)/.train ## Renew the tables of docs/accuracy.md: [ONLY=profiles or crowds]
+ifneq ($(ONLY),crowds)
 	$(BIN)/irispole evaluate profiles $(IRISPOLE_DATA) --page docs/accuracy.md
+endif
+ifneq ($(ONLY),profiles)
+	$(BIN)/irispole evaluate crowds --faces $(IRISPOLE_DATA)/faces --eyes $(IRISPOLE_DATA)/utiris --page docs/accuracy.md
+endif
 	@$(MAKE) --no-print-directory figures
 
 figures: ## Copy the README's figures from the docs' tables

@@ -30,7 +30,7 @@ def test_focus_does_not_depend_on_the_size_of_the_iris():
 
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_walkers_motion_passes_and_a_smear_does_not(axis):
-    assert passes(cv2.blur(plain_eye(1.5), [(11, 1), (1, 11)][axis]))
+    assert passes(cv2.blur(plain_eye(1.5), [(18, 1), (1, 18)][axis]))
     assert not passes(cv2.blur(plain_eye(1.5), [(45, 1), (1, 45)][axis]))
 
 

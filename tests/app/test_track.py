@@ -1,6 +1,8 @@
 import cmath
 import itertools
+from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -44,9 +46,40 @@ def test_a_long_absence_ends_a_passage_and_a_blink_does_not():
     assert track([face(), *[[]] * 30, face()])[-1][0][0] == 1
 
 
-def test_nobody_crosses_the_focus_twice():
-    assert track([face(sharp=True), *[face()] * 3, face(sharp=True)])[-1] == BOTH
-    assert track([face(sharp=True), *[face()] * 14, face(sharp=True)])[-1][0][0] == 1
+def test_going_in_and_out_of_focus_does_not_end_a_passage():
+    assert track([face(sharp=True), *[face()] * 14, face(sharp=True)])[-1] == BOTH
+
+
+@pytest.mark.parametrize("outer_eyes", [False, True])
+def test_the_inner_eyes_of_two_heads_are_not_a_face(outer_eyes):
+    """150 mm apart, whether or not their outer eyes were in view at first."""
+    heads = [2048 + 2048j + across for across in (-1672, 1672)]
+    inner = face(heads[0], sides="L") + face(heads[1], sides="R")
+    first = inner + (face(heads[0], sides="R") + face(heads[1], sides="L") if outer_eyes else [])
+    assert all(eyes[0][0] != eyes[1][0] for eyes in track([first, *[inner] * 9]))
+
+
+def test_a_sharp_eye_and_a_very_blurred_one_are_parted():
+    near, far = face(sharp=True, sides="R")[0], face(sides="L")[0]
+    frames = [face()] * 3 + [[replace(near, focus=55.0), replace(far, focus=14.0)]] * 4 + [face()]
+    assert track(frames)[-1] == [(0, "unknown"), (1, "unknown")]
+
+
+def test_two_who_cross_sideways_keep_their_passages_and_sides():
+    """At 0.8 m/s, entering one eye at a time."""
+    frames, truths = [], []
+    for step in range(-8, 9):
+        eyes = [
+            (eye, (person, side))
+            for person, centre in enumerate([2048 + 1900j + 380 * step, 2048 + 2200j - 380 * (step - 1)])
+            for eye, side in zip(face(centre), ("right", "left"), strict=True)
+            if 0 < eye.iris_box.x < 4096
+        ]
+        frames.append([eye for eye, _ in eyes])
+        truths += [truth for _, truth in eyes]
+    found = [eye for eyes in track(frames) for eye in eyes]
+    assert all(eye in (truth, (truth[0], "unknown")) for eye, truth in zip(found, truths, strict=True))
+    assert set(truths) <= set(found)
 
 
 def test_someone_behind_is_kept_apart():
@@ -56,3 +89,8 @@ def test_someone_behind_is_kept_apart():
 
 def test_a_candidate_that_a_rule_rejected_is_not_followed():
     assert track([[Candidate(None, Box(0, 0, 9, 9), 0.9, "iris_outside_eye")]]) == [[(None, None)]]
+
+
+def test_a_face_that_has_left_gives_no_side_to_the_next_one():
+    """The newcomer's left eye appears where the right eye was."""
+    assert [side for _, side in track([face(), face(), [], [], face(648 + 2048j)])[-1]] == ["right", "left"]

@@ -9,7 +9,6 @@ from irispole.core.geometry import Circle, Gray, Placement
 
 # The subject's own left and right. Their right eye is on the left of the picture.
 LEFT, RIGHT, UNKNOWN = SIDES = "left", "right", "unknown"
-LIVE = "live-"  # begins the name of a stream from the camera; any other is a replay
 MOST_CROP_PX = 480
 SURROUND_PX = 704, 544  # a VGA image, and room for the detector's error
 PATTERN_SHAPE = (64, 512)

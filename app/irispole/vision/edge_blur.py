@@ -34,8 +34,12 @@ _LEAST_DIRECTIONS = 2
 _LEAST_OVER_NOISE = 2.3  # of an edge's coarse slope. Among weaker ones, noise that looks like an edge wins
 _LEAST_STEP_LEVELS = 3.0  # or it may be a contour that rounding has drawn on a smooth slope
 _LEAST_SLOPE = _RAYS_PER_SECTOR * _LEAST_STEP_LEVELS / (math.sqrt(math.tau) * _COARSE)
-# Walking smears one direction and does matching little harm, so the others may be this much softer.
-_MOTION_ALLOWANCE = 1.5
+# Motion smears one direction and does matching less harm, so the typical one may be this much softer.
+# The first admits about 20 px of smear, as at 0.9 m/s across the picture. Directions of a faint edge
+# differ by noise alone, so it is allowed less.
+_MOTION_ALLOWANCE, _FAINT_MOTION_ALLOWANCE = 2.5, 1.5
+_FAINT_OVER_NOISE = 10.0
+_SMEAR_IN_SHARPEST = 0.12  # the share of its variance that reaches them, since each spans 30 degrees
 # In a clean sector, each side of the edge is no brighter than is usual by more than this share of the step.
 _PUPIL_SLACK, _IRIS_SLACK = 0.4, 0.6
 
@@ -69,11 +73,14 @@ def edge_blur(crop: Crop) -> float | None:
     """Sigma. None if no edge stands clear of the noise."""
     profiles, differences = _across_edge(crop)
     noise = ranked(np.abs(differences @ _NOISE_SLOPES).ravel(), 0.5)
-    sigmas = sorted(_blur_by_direction(profiles, noise))
+    sigmas, steepest = _blur_by_direction(profiles, noise)
     if len(sigmas) < _LEAST_DIRECTIONS:
         return None
-    sharpest, typical = sigmas[:2], sigmas[len(sigmas) // 2]
-    return max(sum(sharpest) / len(sharpest), typical / _MOTION_ALLOWANCE)
+    sharpest, typical = (sigmas[0] + sigmas[1]) / 2, sigmas[len(sigmas) // 2]
+    if steepest < _FAINT_OVER_NOISE * noise:
+        return max(sharpest, typical / _FAINT_MOTION_ALLOWANCE)
+    defocus_variance = sharpest**2 - _SMEAR_IN_SHARPEST * (typical**2 - sharpest**2)
+    return math.sqrt(max(defocus_variance, (typical / _MOTION_ALLOWANCE) ** 2))
 
 
 def blur_from_slopes(fine_over_coarse: float, fine: float, coarse: float) -> float:
@@ -109,8 +116,8 @@ def _pupil_edge(crop: Crop, unit: float) -> Floats:
     return _SEARCH[_SOUGHT][rise.argmax(1)] + 1
 
 
-def _blur_by_direction(profiles: Floats, noise: float) -> list[float]:
-    """Sigma in each direction that shows an edge."""
+def _blur_by_direction(profiles: Floats, noise: float) -> tuple[list[float], float]:
+    """Sigma in each direction that shows an edge, the least first; and the steepest one's coarse slope."""
     slopes = (profiles @ _EDGE_SLOPES).reshape(_SECTORS, -1, len(_NEAR_EDGE))
     # The middle scale finds the very edge. At the fine one, a spike of noise would pass for it.
     _, fine, coarse = slopes[_SECTOR, :, slopes[:, 0].argmax(1)].T
@@ -121,7 +128,8 @@ def _blur_by_direction(profiles: Floats, noise: float) -> list[float]:
     least_slope = max(_LEAST_OVER_NOISE * noise, _LEAST_SLOPE)
     seen = coarse > np.maximum(least_slope * sectors, _LEAST_SHARE_OF_STEEPEST * abs(coarse.max()))
     blurs = (blur_from_slopes(ratio, _FINE, _COARSE) for ratio in (fine[seen] / coarse[seen]).tolist())
-    return [min(max(blur, _LEAST_BLUR), _MOST_BLUR) for blur in blurs]
+    steepest = float((coarse / np.maximum(sectors, 1)).max())
+    return sorted(min(max(blur, _LEAST_BLUR), _MOST_BLUR) for blur in blurs), steepest
 
 
 def _clean(profiles: Floats) -> Floats:

@@ -1,7 +1,11 @@
 """Follows faces from frame to frame, giving each eye a passage and a side.
 
-Lengths are judged in iris diameters, so that the frame's size does not matter.
-Points are complex numbers, x + iy.
+Each face first claims the eyes that are where it expects them. The rest start as lone eyes, and two lone
+eyes become a face only if they look and move like one. Irises cannot show that two eyes are one person's,
+so in doubt they stay apart. Whether a track stays the same person is checked later, by its irises.
+
+Lengths are judged in iris diameters, so that the frame's size does not matter, and sizes are compared as
+the logarithm of their ratio. Points are complex numbers, x + iy.
 """
 
 from __future__ import annotations
@@ -10,108 +14,122 @@ import cmath
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
 
 from irispole.core.anatomy import EYE_SPACING_MM, IRIS_MM
 from irispole.core.config import TrackSettings
-from irispole.core.geometry import Circle
 from irispole.core.values import LEFT, RIGHT, UNKNOWN
 from irispole.vision.detect import Candidate
 
-# Two eyes that may share a face.
+# Two eyes that may share a face. The inner eyes of two heads that touch are about 7.4 apart.
 _USUAL_SPACING = EYE_SPACING_MM / IRIS_MM
-_LEAST_SPACING, _MOST_SPACING = 3.2, 8.0
+_LEAST_SPACING, _MOST_SPACING = 3.2, 6.6
 _MOST_TILT = math.radians(35)
-_MOST_SIZE_MISMATCH = 0.4  # sizes are compared as the logarithm of their ratio
+_MOST_SIZE_MISMATCH = 0.4
+_MOST_FOCUS_RATIO = 2.3  # of a sharp eye to its fellow; more is a hand's breadth between their distances
+_MOST_RELATIVE_SPEED = 20.0  # a second
+_DOUBTFUL_FRAMES = 3  # two eyes that have failed these tests in so many are two people's
 
 # A face that may be the one seen before.
-_REACH, _REACH_PER_S = 0.8, 25.0  # how far from its predicted place an eye may be
+_REACH, _REACH_PER_S = 0.8, 25.0  # how far from its expected place an eye may be
+_UNKNOWN_SPEED = 70.0  # a second: the further reach of a face that has been seen only once
+_MOST_LONE_REACH = _USUAL_SPACING / 2  # or it could be the other eye
 _SPACING_SLACK, _DIAMETER_SLACK = 0.08, 0.28  # the detector's error in each measure of a face's size
 _GROWTH_PER_S, _SHRINKING_PER_S = 2.2, 0.3  # for someone close and fast, and someone who leans back
-_SURELY_THE_NEARER = 0.4 * _USUAL_SPACING  # of two eyes; a lone eye further from both has no side
-_VELOCITY_GAIN, _DIAMETER_GAIN = 0.6, 0.5  # how far each estimate moves towards a new measurement
+_MOST_SHAPE_CHANGE = 1.8
+_VELOCITY_GAIN, _DIAMETER_GAIN, _SHAPE_GAIN = 0.6, 0.5, 0.3  # how far each moves towards a new measurement
 
 _PERSON_FRAMES = 5  # a face seen in fewer is a flicker
-# Nobody crosses the focal plane twice: sharp again after this much blur is someone else.
-_PAST_FOCUS_FRAMES, _PAST_FOCUS_S = 8, 0.25
-
-Places = dict[str, complex]  # by side
-Links = dict[str, str]  # from the side that an eye seems to be in one frame, to the eye of a face that it is
 
 
 @dataclass(frozen=True)
-class _View:
-    """One eye or a pair, in one frame."""
+class _Eye:
+    """In one frame."""
 
-    numbers: dict[str, int]  # in the frame's candidates, by side
-    places: Places
+    number: int  # among the frame's candidates
+    place: complex
     diameter: float
+    focus: float
+    sharp: bool
 
 
-class _Match(NamedTuple):
-    miss: float  # from where the face was expected
-    links: Links
+_View = dict[str, _Eye]  # one eye or a pair, by side
 
 
-@dataclass
+@dataclass(eq=False)
 class _Face:
-    passage: int
-    places: Places
-    diameter: float
+    view: _View  # as last seen
     seen_s: float
-    spacing: float | None  # only while both eyes are in view
-    velocity: complex = 0
-    sharp_s: float | None = None
-    blurred_frames: int = 0
-    frames: int = 0
+    diameter: float
+    shape: complex | None = None  # from the right eye to the left; None for a lone eye
+    velocity: complex | None = None  # in pixels a second
+    frames: int = 1
+    lost: bool = False  # it has been out of view since its two eyes were last seen together
+    passage: int | None = None
+    odd_frames: int = 0  # in a row, in which its eyes did not look like one face's
+    # The same for a lone eye, beside each other one.
+    apart_frames: WeakKeyDictionary[_Face, int] = field(default_factory=WeakKeyDictionary)
 
-    def match(self, view: _View, time_s: float) -> _Match | None:
+    @property
+    def lone_eye(self) -> _Eye | None:
+        """If it is free to be paired: a lost face may have claimed someone else's, on the wrong side."""
+        (side, eye), *fellow = self.view.items()
+        return eye if side == UNKNOWN or (self.lost and not fellow) else None
+
+    def views(self, eyes: Sequence[_Eye], time_s: float) -> list[tuple[_View, float]]:
+        """Each way to see this face among these eyes, and how far from its expected place it then is."""
         gap_s = time_s - self.seen_s
-        if not self._size_fits(view, gap_s):
-            return None
-        misses = {
-            (seen, known): abs(place - last_place - self.velocity * gap_s) / self.diameter
-            for seen, place in view.places.items()
-            for known, last_place in self.places.items()
-            if seen == known or UNKNOWN in (seen, known)
+        reach = _REACH + (_REACH_PER_S + (_UNKNOWN_SPEED if self.velocity is None else 0)) * gap_s
+        near = {
+            side: [(eye, miss) for eye in eyes if (miss := abs(eye.place - place) / self.diameter) <= reach]
+            for side, place in self._expected(gap_s).items()
         }
-        (seen, known), miss = min(misses.items(), key=lambda item: item[1])
-        if miss > _REACH + _REACH_PER_S * gap_s:
-            return None
-        one_against_two = len(misses) == 2 and UNKNOWN in (*view.places, *self.places)
-        if one_against_two:
-            return _Match(miss, {seen: known} if miss < _SURELY_THE_NEARER else {})
-        return _Match(miss, dict(misses.keys()))
+        pairs = [
+            ({RIGHT: right, LEFT: left}, (right_miss + left_miss) / 2)
+            for right, right_miss in near.get(RIGHT, ())
+            for left, left_miss in near.get(LEFT, ())
+        ]
+        views = [(pair, miss) for pair, miss in pairs if self._shape_fits(pair)]
+        if views and not any(self._size_fits(pair, gap_s) for pair, _ in views):
+            return []  # another face, in this one's place
+        for side, options in near.items():
+            views += [({side: eye}, miss) for eye, miss in options if miss < _MOST_LONE_REACH]
+        return [(view, miss) for view, miss in views if self._size_fits(view, gap_s)]
+
+    def follow(self, view: _View, time_s: float) -> None:
+        gap_s, before = time_s - self.seen_s, self._expected(0)
+        if gap_s > 0:
+            velocity = sum(eye.place - before[side] for side, eye in view.items()) / (len(view) * gap_s)
+            self.velocity = (
+                velocity if self.velocity is None else _towards(self.velocity, velocity, _VELOCITY_GAIN)
+            )
+        self.diameter += _DIAMETER_GAIN * (_diameter(view) - self.diameter)
+        if self.shape and len(view) == 2:
+            self.lost = False
+            self.shape = _towards(self.shape, _shape(view), _SHAPE_GAIN)
+            self.odd_frames = 0 if _like_a_face(self.shape, view) else self.odd_frames + 1
+        self.view, self.seen_s, self.frames = view, time_s, self.frames + 1
+
+    def _expected(self, gap_s: float) -> dict[str, complex]:
+        """A hidden eye moves with the one in view."""
+        places = {side: eye.place + (self.velocity or 0) * gap_s for side, eye in self.view.items()}
+        if self.shape and LEFT not in places:
+            places[LEFT] = places[RIGHT] + self.shape * self.diameter
+        if self.shape and RIGHT not in places:
+            places[RIGHT] = places[LEFT] - self.shape * self.diameter
+        return places
+
+    def _shape_fits(self, pair: _View) -> bool:
+        return self.shape is not None and abs(_shape(pair) - self.shape) < _MOST_SHAPE_CHANGE
 
     def _size_fits(self, view: _View, gap_s: float) -> bool:
         """The next in a row appears where the last one was, but further away. Spacing shows that best."""
-        spacing = _spacing(view.places)
-        if spacing and self.spacing:
-            growth, slack = math.log(spacing / self.spacing), _SPACING_SLACK
+        if len(view) == len(self.view) == 2:
+            growth, slack = math.log(abs(_across(view)) / abs(_across(self.view))), _SPACING_SLACK
         else:
-            growth, slack = math.log(view.diameter / self.diameter), _DIAMETER_SLACK
+            growth, slack = math.log(_diameter(view) / self.diameter), _DIAMETER_SLACK
         return -slack - _SHRINKING_PER_S * gap_s <= growth <= slack + _GROWTH_PER_S * gap_s
-
-    def follow(self, view: _View, links: Links, time_s: float) -> None:
-        gap_s = time_s - self.seen_s
-        steps = [view.places[seen] - self.places[known] for seen, known in links.items()]
-        step = sum(steps) / len(steps) if steps else 0
-        if gap_s > 0:
-            self.velocity += _VELOCITY_GAIN * (step / gap_s - self.velocity)
-        if UNKNOWN in view.places and links:  # the hidden eye moves with the one in view
-            self.places = {side: place + step for side, place in self.places.items()}
-        else:
-            self.places = view.places
-        self.diameter += _DIAMETER_GAIN * (view.diameter - self.diameter)
-        self.spacing, self.seen_s = _spacing(view.places), time_s
-
-    def has_left_focus(self, time_s: float) -> bool:
-        return (
-            self.sharp_s is not None
-            and self.blurred_frames >= _PAST_FOCUS_FRAMES
-            and time_s - self.sharp_s > _PAST_FOCUS_S
-        )
 
 
 class Tracker:
@@ -124,80 +142,108 @@ class Tracker:
     def assign(self, candidates: Sequence[Candidate], time_s: float) -> list[Candidate]:
         """The candidates in order. Those whose focus was judged now have a passage and a side."""
         self._faces = [face for face in self._faces if time_s - face.seen_s <= self._settings.longest_gap_s]
-        views, assigned = _views(candidates), list(candidates)
-        matched = self._match(views, time_s)
-        for number, view in enumerate(views):
-            if number in matched:
-                face, links = matched[number]
-                face.follow(view, links, time_s)
-            else:
-                face, links = self._new_face(view, time_s), {}
-            face.frames += 1
+        in_view, unclaimed = self._follow(_eyes(candidates), time_s)
+        unseen = [face for face in self._faces if face not in in_view]
+        for face in unseen:
+            face.lost = True
+        in_view = [part for face in in_view for part in _parted(face)]
+        in_view = _paired(in_view + [_Face({UNKNOWN: eye}, time_s, eye.diameter) for eye in unclaimed])
+        self._faces = in_view + unseen
+        assigned = list(candidates)
+        for face in in_view:
+            if face.passage is None:
+                face.passage = next(self._passages)
             self.people += face.frames == _PERSON_FRAMES
-            self._note_focus(face, any(not candidates[i].rejected for i in view.numbers.values()), time_s)
-            for seen, i in view.numbers.items():
-                side = links.get(seen, seen) if seen == UNKNOWN else seen
-                assigned[i] = replace(candidates[i], passage=face.passage, side=side)
+            for side, eye in face.view.items():
+                assigned[eye.number] = replace(candidates[eye.number], passage=face.passage, side=side)
         return assigned
 
-    def _match(self, views: Sequence[_View], time_s: float) -> dict[int, tuple[_Face, Links]]:
-        """By the view's number. A face seen just now claims first, ahead of one that may have left."""
-        options = [
-            (face, match, number)
-            for number, view in enumerate(views)
-            for face in self._faces
-            if (match := face.match(view, time_s))
-        ]
-        matched: dict[int, tuple[_Face, Links]] = {}
-        for face, match, number in sorted(options, key=lambda option: (-option[0].seen_s, option[1].miss)):
-            if number not in matched and all(face is not taken for taken, _ in matched.values()):
-                matched[number] = face, match.links
-        return matched
-
-    def _new_face(self, view: _View, time_s: float) -> _Face:
-        face = _Face(next(self._passages), view.places, view.diameter, time_s, _spacing(view.places))
-        self._faces.append(face)
-        return face
-
-    def _note_focus(self, face: _Face, sharp: bool, time_s: float) -> None:
-        if not sharp:
-            face.blurred_frames += 1
-            return
-        if face.has_left_focus(time_s):
-            face.passage = next(self._passages)
-        face.sharp_s, face.blurred_frames = time_s, 0
+    def _follow(self, eyes: list[_Eye], time_s: float) -> tuple[list[_Face], list[_Eye]]:
+        """The faces that are seen again, and the eyes that none of them claims."""
+        options = [(face, view, miss) for face in self._faces for view, miss in face.views(eyes, time_s)]
+        # A face seen just now claims first, ahead of one that may have left; then pairs; then the nearest.
+        options.sort(key=lambda option: (-option[0].seen_s, -len(option[1]), option[2]))
+        followed: list[_Face] = []
+        for face, view, _ in options:
+            if face not in followed and all(eye in eyes for eye in view.values()):
+                face.follow(view, time_s)
+                followed.append(face)
+                eyes = [eye for eye in eyes if eye not in view.values()]
+        return followed, eyes
 
 
-def _spacing(places: Places) -> float | None:
-    return abs(places[LEFT] - places[RIGHT]) if len(places) == 2 else None
+def _eyes(candidates: Sequence[Candidate]) -> list[_Eye]:
+    eyes = []
+    for number, candidate in enumerate(candidates):
+        if candidate.iris_box and candidate.focus is not None:
+            x, y, r = candidate.iris_box.circle
+            eyes.append(_Eye(number, complex(x, y), 2 * r, candidate.focus, not candidate.rejected))
+    return eyes
 
 
-def _views(candidates: Sequence[Candidate]) -> list[_View]:
-    """Pairs the eyes that could share a face, likeliest first. The others stand alone."""
-    irises = {i: c.iris_box.circle for i, c in enumerate(candidates) if c.iris_box and c.focus is not None}
-    pairs = [
-        (oddness, right, left)
-        for right, left in itertools.permutations(irises, 2)
-        if (oddness := _oddness(irises[right], irises[left])) is not None
-    ]
-    groups, unpaired = [], set(irises)
-    for _, right, left in sorted(pairs):
-        if {right, left} <= unpaired:
-            groups.append({RIGHT: right, LEFT: left})
-            unpaired -= {right, left}
-    groups += [{UNKNOWN: number} for number in sorted(unpaired)]
-    return [_view(numbers, irises) for numbers in groups]
+def _parted(face: _Face) -> list[_Face]:
+    """The face, or its two eyes if they have turned out to be two people's. The sharper keeps the passage."""
+    if face.odd_frames < _DOUBTFUL_FRAMES:
+        return [face]
+    softer, sharper = (
+        _Face({UNKNOWN: eye}, face.seen_s, eye.diameter, velocity=face.velocity)
+        for eye in sorted(face.view.values(), key=lambda eye: eye.focus)
+    )
+    sharper.passage, sharper.frames = face.passage, face.frames
+    softer.apart_frames[sharper] = sharper.apart_frames[softer] = _DOUBTFUL_FRAMES
+    return [sharper, softer]
 
 
-def _view(numbers: dict[str, int], irises: dict[int, Circle]) -> _View:
-    places = {side: complex(irises[i].x, irises[i].y) for side, i in numbers.items()}
-    return _View(numbers, places, 2 * sum(irises[i].r for i in numbers.values()) / len(numbers))
+def _paired(faces: list[_Face]) -> list[_Face]:
+    """Joins the lone eyes that belong together, the likeliest first."""
+    lone = {face: eye for face in faces if (eye := face.lone_eye)}
+    options = []
+    for right, left in itertools.combinations(sorted(lone, key=lambda face: lone[face].place.real), 2):
+        view = {RIGHT: lone[right], LEFT: lone[left]}
+        apart_frames = right.apart_frames.get(left, 0)
+        shape = _across(view) / ((right.diameter + left.diameter) / 2)
+        if apart_frames < _DOUBTFUL_FRAMES and _like_a_face(shape, view) and _in_step(right, left):
+            options.append((right, left, view, shape))
+        else:
+            right.apart_frames[left] = left.apart_frames[right] = apart_frames + 1
+    for right, left, view, shape in sorted(options, key=lambda option: abs(option[3] - _USUAL_SPACING)):
+        if right in lone and left in lone:
+            older, newer = sorted((right, left), key=lambda face: -face.frames)
+            older.view, older.shape, older.diameter = view, shape, (right.diameter + left.diameter) / 2
+            older.lost = False
+            del lone[right], lone[left]
+            faces = [face for face in faces if face is not newer]
+    return faces
 
 
-def _oddness(right: Circle, left: Circle) -> float | None:
-    """How unlike a usual face these two irises are. None if they cannot be one."""
-    across = complex(left.x - right.x, left.y - right.y) / (right.r + left.r)
-    spacing, tilt, mismatch = abs(across), abs(cmath.phase(across)), abs(math.log(right.r / left.r))
-    if _LEAST_SPACING < spacing < _MOST_SPACING and tilt < _MOST_TILT and mismatch < _MOST_SIZE_MISMATCH:
-        return abs(math.log(spacing / _USUAL_SPACING)) + tilt + mismatch
-    return None
+def _like_a_face(shape: complex, pair: _View) -> bool:
+    softer, sharper = sorted(pair.values(), key=lambda eye: eye.focus)
+    at_other_distances = sharper.sharp and 0 < _MOST_FOCUS_RATIO * softer.focus < sharper.focus
+    return (
+        _LEAST_SPACING < abs(shape) < _MOST_SPACING
+        and abs(cmath.phase(shape)) < _MOST_TILT
+        and abs(math.log(softer.diameter / sharper.diameter)) < _MOST_SIZE_MISMATCH
+        and not at_other_distances
+    )
+
+
+def _in_step(a: _Face, b: _Face) -> bool:
+    if a.velocity is None or b.velocity is None:
+        return True
+    return abs(a.velocity - b.velocity) / a.diameter < _MOST_RELATIVE_SPEED
+
+
+def _across(pair: _View) -> complex:
+    return pair[LEFT].place - pair[RIGHT].place
+
+
+def _diameter(view: _View) -> float:
+    return sum(eye.diameter for eye in view.values()) / len(view)
+
+
+def _shape(pair: _View) -> complex:
+    return _across(pair) / _diameter(pair)
+
+
+def _towards(estimate: complex, measured: complex, gain: float) -> complex:
+    return estimate + gain * (measured - estimate)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import secrets
 from collections.abc import Callable
 from contextlib import closing
 
@@ -11,7 +10,6 @@ from irispole.core.config import Config
 from irispole.core.errors import IrispoleError, UsageError
 from irispole.core.files import private_folder
 from irispole.core.interfaces import Engine, FrameSource
-from irispole.core.values import LIVE
 from irispole.delivery.route import Route
 from irispole.door.gallery_copy import GalleryCopy
 from irispole.runtime.gallery_sync import GallerySync
@@ -35,7 +33,7 @@ def run_detectd(platform: Platform, open_camera: Callable[[], FrameSource] | Non
         told = None
         while not stop.is_set():
             try:
-                detectd.stream(LIVE + secrets.token_hex(16), (open_camera or platform.open_camera)())
+                detectd.stream("camera", (open_camera or platform.open_camera)())
             except UsageError:
                 raise
             except IrispoleError as error:  # the sensor may come back, and a restart would not help it

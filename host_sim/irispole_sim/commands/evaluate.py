@@ -144,15 +144,13 @@ def walkbys(
     from irispole_models.data.eyes import load_eyes
     from irispole_sim.evaluate.eyes import run_eyes
     from irispole_sim.evaluate.text import table
-    from irispole_sim.evaluate.walkbys import run_walkbys
+    from irispole_sim.evaluate.walkbys import run_scenes, walkby_scenes
     from irispole_sim.evaluate.walkers import identify_walkers
     from irispole_sim.synth.cast import Cast
     from irispole_sim.synth.drawn_people import drawn_people
 
     cast = Cast.of(face_folder, eye_folder, None if split == "all" else split, pc)
-    arguments = [f"--profile={settings['profile']}", *(f"--set={each}" for each in settings["assignments"])]
-    arguments += [f"--config={settings['config_file']}"] if settings["config_file"] else []
-    score = run_walkbys(cast, count, {"results": arguments}, seed)["results"]
+    score = run_scenes(pc, cast, walkby_scenes(count, seed))
     figures = score.figures()
     if eye_folder:
         encoder, rate = pc.encoder(), pc.config.recognition.false_accept_rate
@@ -160,6 +158,41 @@ def walkbys(
         figures |= identify_walkers(score.walkers, stills, drawn_people(encoder, crowd), encoder, rate)
     click.echo(table("", {name: {settings["profile"]: value} for name, value in figures.items()}))
     click.echo("\n".join(score.faults))
+
+
+@evaluate.command()
+@click.option("--faces", "face_folder", type=PATH, metavar="DIR", help="[default: drawn]")
+@click.option("--eyes", "eye_folder", type=PATH, metavar="DIR", help="[default: drawn]")
+@_split_option
+@click.option("--count", type=click.IntRange(min=1), default=200, show_default=True, help="Of scenes.")
+@click.option("--page", type=PATH, metavar="FILE", help="A Markdown page whose marked table is renewed.")
+@seed_option
+@pipeline_options
+def crowds(
+    face_folder: Path | None,
+    eye_folder: Path | None,
+    split: str,
+    count: int,
+    page: Path | None,
+    seed: int,
+    **settings: Any,
+) -> None:
+    """Whether two people who pass close together are kept apart, on rendered scenes."""
+    pc = open_pc(**settings)
+    from irispole.core.text import read_text
+    from irispole_sim.evaluate.text import renewed, table
+    from irispole_sim.evaluate.walkbys import run_crowds
+    from irispole_sim.synth.cast import Cast
+
+    if page:
+        read_text(page)  # a wrong path is better known before the work than after
+    scores = run_crowds(
+        pc, Cast.of(face_folder, eye_folder, None if split == "all" else split, pc), count, seed
+    )
+    figures = table("Scene", {kind: score.crowd_figures() for kind, score in scores.items()})
+    click.echo("\n".join([figures, *scores["all"].faults]))
+    if page:
+        page.write_text(renewed(read_text(page), {"crowds": figures}), encoding="utf-8")
 
 
 @evaluate.command()

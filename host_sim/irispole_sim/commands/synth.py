@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 import click
@@ -13,6 +14,21 @@ from irispole.commands.common import (
 )
 from irispole.core.errors import UsageError
 from irispole_sim.commands.common import SPLIT, open_pc, seed_option
+from irispole_sim.synth.optics import FOCUS_M
+
+_LEAST_SPEED_M_S = 0.2  # a slower walk would fill a disk
+
+
+def _number(_context: click.Context, _option: click.Parameter, value: float) -> float:
+    if math.isnan(value):
+        raise click.BadParameter("it must be a number")
+    return value
+
+
+def _speed(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
+    if value and not value >= _LEAST_SPEED_M_S:
+        raise click.BadParameter(f"it must be 0, or from {_LEAST_SPEED_M_S} to 4")
+    return value
 
 
 @click.command()
@@ -25,7 +41,18 @@ from irispole_sim.commands.common import SPLIT, open_pc, seed_option
     show_default=True,
     help="In a row; 0 is an empty corridor.",
 )
-@click.option("--speed", type=click.FloatRange(0.2, 4), metavar="M/S", help="[default: 1 to 2, at random]")
+@click.option(
+    "--crowd",
+    type=click.Choice(["behind", "swap", "abreast", "crossing"]),
+    help="Two people at once instead, who could be taken for one.",
+)
+@click.option(
+    "--speed",
+    type=click.FloatRange(0, 4),
+    callback=_speed,
+    metavar="M/S",
+    help="0 stands still.  [default: 1 to 2, at random]",
+)
 @click.option("--faces", type=PATH, metavar="DIR", help="Real faces to use, instead of drawn ones.")
 @click.option("--eyes", type=PATH, metavar="DIR", help="Real close-ups of eyes to set into the faces.")
 @click.option("--split", type=SPLIT, help="Use only this split of --faces and --eyes.")
@@ -44,12 +71,37 @@ from irispole_sim.commands.common import SPLIT, open_pc, seed_option
     metavar="LIST",
     help="Who in turn is only a picture of a face, such as none,printed,laser.",
 )
+@click.option(
+    "--focus",
+    type=click.FloatRange(min=0.3),
+    callback=_number,
+    default=FOCUS_M,
+    show_default=True,
+    metavar="M",
+    help="Where the lens is focused; inf is infinity.",
+)
+@click.option(
+    "--light",
+    type=click.FloatRange(0, 20),
+    callback=_number,
+    default=1.0,
+    metavar="SHARE",
+    help="Of the usual light.",
+)
+@click.option(
+    "--shift",
+    type=(click.IntRange(-500, 500),) * 2,
+    default=(0, 0),
+    metavar="X Y",
+    help="Move every face right and down in the picture, by millimetres.",
+)
 @click.option("--frame-px", type=click.Choice(["1024", "2048", "4096"]), default="4096", show_default=True)
 @click.option("--stills", is_flag=True, help="Write drawn faces and eyes as training datasets instead.")
 def synth(
     out: Path,
     seed: int,
     people: int,
+    crowd: str | None,
     speed: float | None,
     faces: Path | None,
     eyes: Path | None,
@@ -57,6 +109,9 @@ def synth(
     mishaps: bool,
     lenses: str,
     prints: str,
+    focus: float,
+    light: float,
+    shift: tuple[int, int],
     frame_px: str,
     stills: bool,
 ) -> None:
@@ -74,13 +129,18 @@ def synth(
     shown = _listed("--prints", prints, ("none", "printed", *MEDIA))
     if stills and (faces or eyes):
         raise UsageError("--stills draws its own faces and eyes; leave out --faces and --eyes")
+    if crowd and speed == 0:
+        raise UsageError("a --crowd cannot stand still; leave out --speed 0")
     cast = Cast.of(faces, eyes, split, pc)
     claim(out, "*")
     if stills:
         write_stills(out, people, seed)
         click.echo(f"Drew {counted(people, 'face')} in {out / 'faces'}, and their eyes in {out / 'eyes'}")
     else:
-        truth = write_walkby(out, Scene(seed, people, speed, mishaps, int(frame_px), worn, shown), cast)
+        scene = Scene(
+            seed, people, speed, mishaps, int(frame_px), worn, shown, crowd, focus, light, complex(*shift)
+        )
+        truth = write_walkby(out, scene, cast)
         click.echo(
             f"Rendered {counted(len(truth['frames']), 'frame')} in {out}; {TRUTH} has the ground truth"
         )

@@ -27,7 +27,7 @@ from irispole_sim.evaluate import eyes
 from irispole_sim.evaluate.faces import Tally, run_faces
 from irispole_sim.evaluate.recognition import plot_det
 from irispole_sim.evaluate.text import table
-from irispole_sim.evaluate.walkbys import Score, run_walkbys
+from irispole_sim.evaluate.walkbys import Score, run_scenes, walkby_scenes
 from irispole_sim.evaluate.walkers import identify_walkers
 from irispole_sim.pc import Pc
 from irispole_sim.synth.cast import Cast
@@ -62,12 +62,13 @@ def compare(data: Path, walkby_count: int, variants: int, det_plot: Path) -> dic
         tallies = run_faces(pc.engine("detector"), pictures, pc.config.detect, variants)
         runs[profile.name] = _Measured(pc, stills, *tallies)
     cast = Cast.of(data / "faces", data / "utiris", "test", runs["default"].pc)
-    replays = {
-        "paper": ["--profile", "paper"],
-        "paper, variance test off": ["--profile", "paper", "--set", "filter.least_variance=0"],
-        "default": [],
+    no_variance_test = Pc(PAPER, load_config(PAPER.defaults, None, ["filter.least_variance=0"]))
+    poles = {
+        "paper": runs["paper"].pc,
+        "paper, variance test off": no_variance_test,
+        "default": runs["default"].pc,
     }
-    scores = run_walkbys(cast, walkby_count, replays)
+    scores = {name: run_scenes(pc, cast, walkby_scenes(walkby_count)) for name, pc in poles.items()}
     encoder, rate = runs["default"].pc.encoder(), runs["default"].pc.config.recognition.false_accept_rate
     crowd = drawn_people(encoder, _SITE_PEOPLE - len({entry.subject for entry in entries["UTIRIS"]}))
     walkbys = {

@@ -1,28 +1,34 @@
-"""Whole walk-bys: rendered, run through `irispole replay`, scored against the truth and deleted."""
+"""Whole walk-bys and crowds: rendered, run through both daemons and scored against the truth."""
 
 from __future__ import annotations
 
-import subprocess
-import sys
+import functools
 import tempfile
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tqdm import trange
+from tqdm import tqdm
 
-from irispole.core.errors import IrispoleError
 from irispole.core.values import UNKNOWN, Pattern
+from irispole.results.folder import FRAMES, PASSAGES, ResultsFolder
 from irispole.results.reader import Results
+from irispole.runtime.health import Health
+from irispole.runtime.messages import End
+from irispole.wiring.assembly import Assembly
 from irispole_sim.evaluate.text import percent
 from irispole_sim.evaluate.walkers import Walker
 from irispole_sim.patterns import read_pattern
+from irispole_sim.pc import Pc
 from irispole_sim.synth import optics
 from irispole_sim.synth.cast import Cast
+from irispole_sim.synth.crowds import CROWDS
 from irispole_sim.synth.truth import eye_at, usable
-from irispole_sim.synth.walkby import Scene, write_walkby
+from irispole_sim.synth.walkby import Film, Scene
 
 # Twice the blur at the far end of the depth of field.
 PLAINLY_BLURRED_PX = 2 * optics.defocus_px(optics.FOCUS_M + optics.DEPTH_OF_FIELD_M / 2)
@@ -36,7 +42,7 @@ class Score:
     faults: list[str] = field(default_factory=list)
 
     def add(self, truth: Mapping[str, Any], out: Path) -> None:
-        """An eye is visible if it is once open, whole and within the depth of field."""
+        """An eye is visible if it is once open, whole, uncovered and within the depth of field."""
         frames = [frame["eyes"] for frame in truth["frames"]]
         visible = {(eye["person"], eye["side"]) for eyes in frames for eye in eyes if usable(eye)}
         best = {(x.passage, x.side, frame) for x in Results(out).deliveries() for frame in x.best_frames}
@@ -59,9 +65,12 @@ class Score:
             if (line.passage, line.side, line.frame) in best:
                 delivered.add((eye["person"], eye["side"]))
                 ranked[eye["person"]].append(
-                    (line.quality.score, line.side, read_pattern(out / line.pattern))
+                    (line.quality_score or 0, line.side, read_pattern(out / line.pattern))
                 )
-        self.counts["visible"] += len(visible)
+        self.counts.update(scenes=1, visible=len(visible))
+        for passage, people in Counter(passage for _, passage in pairings).items():
+            if people > 1:
+                self._fault("shared passage", truth, passage)
         for missed in sorted(visible - delivered):
             self._fault("missed", truth, missed)
         for person in sorted({person for person, _ in visible}):
@@ -100,20 +109,56 @@ class Score:
             "... from something that is no eye": str(n["stray"]),
         }
 
+    def crowd_figures(self) -> dict[str, str]:
+        n = self.counts
+        return {
+            "Scenes": str(n["scenes"]),
+            "Passages that hold two people": str(n["shared passage"]),
+            "Visible eyes delivered": percent(n["visible"] - n["missed"], n["visible"]),
+            "People who are exactly one passage": percent(n["people"] - n["not one passage"], n["people"]),
+            "Patterns with the wrong side": str(n["wrong side"]),
+        }
 
-def run_walkbys(
-    cast: Cast, count: int, variants: Mapping[str, Sequence[str]], first_seed: int = 0
-) -> dict[str, Score]:
-    """`count` walk-bys and an empty corridor, replayed with each variant's arguments."""
-    scores = {name: Score() for name in variants}
-    for number in trange(count + 1, unit="walk-by", leave=False, disable=None):
-        people = 0 if number == count else 1 + (number % _IN_A_ROW_EVERY == _IN_A_ROW_EVERY - 1)
+
+def walkby_scenes(count: int, first_seed: int = 0) -> list[Scene]:
+    """And an empty corridor."""
+    people = [2 if number % _IN_A_ROW_EVERY == 0 else 1 for number in range(1, count + 1)]
+    return [Scene(seed, in_a_row) for seed, in_a_row in enumerate([*people, 0], first_seed)]
+
+
+def run_scenes(pc: Pc, cast: Cast, scenes: Sequence[Scene]) -> Score:
+    score, open_engine = Score(), functools.cache(pc.engine)
+    for scene in tqdm(scenes, unit="scene", leave=False, disable=None):
         with tempfile.TemporaryDirectory(prefix="irispole-") as name:
-            truth = write_walkby(Path(name), Scene(first_seed + number, people), cast, progress=False)
-            for variant, arguments in variants.items():
-                command = [sys.executable, "-m", "irispole_sim", "replay", name, "--out", f"{name}/{variant}"]
-                result = subprocess.run([*command, *arguments], capture_output=True, text=True, check=False)
-                if result.returncode:
-                    raise IrispoleError(f"the replay of seed {truth['seed']} failed: {result.stderr.strip()}")
-                scores[variant].add(truth, Path(name, variant))
-    return scores
+            film, out = Film(scene, cast), Path(name, "results")
+            _replay(
+                Assembly(pc, Path(name), Health(), threading.Event(), open_engine, lossless=True), film, out
+            )
+            score.add(film.truth, out)
+    return score
+
+
+def run_crowds(pc: Pc, cast: Cast, count: int, first_seed: int = 0) -> dict[str, Score]:
+    """By kind, and then all together. The kinds take turns."""
+    seeds, scores, total = range(first_seed, first_seed + count), {}, Score()
+    for turn, kind in enumerate(CROWDS):
+        scores[kind] = run_scenes(pc, cast, [Scene(seed, crowd=kind) for seed in seeds[turn :: len(CROWDS)]])
+        total.counts += scores[kind].counts
+        total.faults += [f"{kind}, {fault}" for fault in scores[kind].faults]
+    return scores | {"all": total}
+
+
+def _replay(assembly: Assembly, film: Film, out: Path) -> None:
+    """Both daemons as threads. Only the pixels that they ask for are rendered, which is ten times quicker."""
+    folder = ResultsFolder(out, assembly.platform.config.output)
+    folder.touch(FRAMES, PASSAGES)
+    with assembly.segmentd([folder]) as segmentd, ThreadPoolExecutor(1) as pool:
+        finished = pool.submit(segmentd.run)
+        finished.add_done_callback(lambda done: done.exception() and assembly.stop.set())
+        try:
+            with assembly.detectd(folder) as detectd:
+                detectd.stream("film", film)
+                detectd.sender.send(End(""))
+            finished.result()
+        finally:
+            assembly.stop.set()

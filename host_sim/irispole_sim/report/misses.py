@@ -112,6 +112,7 @@ def _read(path: Path) -> dict[int, list[dict[str, Any]]]:
     return {
         frame["frame"]: [
             {name: eye[name] for name in ("person", "side", "in_frame", "in_focus", "lids")}
+            | {"hidden": eye.get("hidden", False)}
             | {"iris": {name: float(eye["iris"][name]) for name in Circle._fields}}
             for eye in frame["eyes"]
         ]

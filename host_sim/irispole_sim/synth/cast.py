@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -34,6 +34,7 @@ class CloseUp:
     pupil: Circle
     visible: Gray
     source: str  # its file, or "drawn"
+    subject: str | None = None  # in its dataset
 
     def wearing(self, lens: lenses.Lens) -> CloseUp:
         return replace(self, image=lenses.wear(self.image, lens, self.iris, self.pupil, self.visible))
@@ -53,6 +54,14 @@ class Cast:
             _real_faces(faces, split, pc) if faces else lambda rng: draw_face(rng, SKIN_LEVEL),
             _real_eyes(eyes, split, pc) if eyes else lambda rng: (_drawn_eye(rng), _drawn_eye(rng)),
         )
+
+    def other_eyes(self, rng: Generator, taken: Collection[str | None]) -> Eyes:
+        """Of none of these subjects."""
+        for _ in range(_ATTEMPTS):
+            eyes = self.eyes(rng)
+            if eyes[0].subject is None or eyes[0].subject not in taken:
+                return eyes
+        raise UsageError("a crowd needs the eyes of at least two subjects")
 
 
 def _drawn_eye(rng: Generator) -> CloseUp:
@@ -98,9 +107,8 @@ def _real_eyes(path: Path, split: str | None, pc: Pc) -> Callable[[Generator], E
             image = np.array(read_image(entries[number].image))
             if (eye := segmenter.analyse(image)) and eye.found:
                 iris, pupil = map(eye.crop.placement.circle, (eye.found.iris, eye.found.pupil))
-                return CloseUp(
-                    image, iris, pupil, mask_of(eye, image.shape), str(entries[number].image.absolute())
-                )
+                source, subject = str(entries[number].image.absolute()), entries[number].subject
+                return CloseUp(image, iris, pupil, mask_of(eye, image.shape), source, subject)
         raise UsageError(f"{path}: no iris can be found in the images of subject {person[0].subject}")
 
     def choose(rng: Generator) -> Eyes:

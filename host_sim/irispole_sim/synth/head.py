@@ -7,18 +7,19 @@ face at that resolution would take a second a frame to blur.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from irispole.core.geometry import Circle, Floats, Gray, Placement, Window
+from irispole.core.anatomy import EYE_SPACING_MM, IRIS_MM
+from irispole.core.geometry import Box, Circle, Floats, Placement, Window
 from irispole_models.data import camera, infrared
 from irispole_models.data.faces import Face
 from irispole_models.data.prints import Print
 from irispole_sim.synth.cast import SKIN_LEVEL, Eyes
-from irispole_sim.synth.drawn_face import IRIS_MM
 from irispole_sim.synth.optics import PX_PER_MM
 
 COARSE = 8  # fine pixels to one of the face's
@@ -26,6 +27,8 @@ _FACE_PX = 1024  # a coarse square of 367 mm, centred between the eyes
 _BAND = Window.around(_FACE_PX / 2 - 0.5, _FACE_PX / 2 - 0.5, 384, 160)  # in coarse pixels
 _FACE_MM = Placement(scale=COARSE / PX_PER_MM).of(Placement((1 - _FACE_PX) / 2, (1 - _FACE_PX) / 2))
 _BAND_MM = _FACE_MM.of(Placement.at_corner(_BAND.left, _BAND.top, 1 / COARSE))
+_DETAIL_RADII = 3.7, 3.3  # across and down from an iris, in its radii
+_MOST_DETAILED_BLUR_PX = 5 * COARSE  # beyond it, the coarse face holds all that is left to see
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,15 @@ class Pose:
     motion_px: tuple[float, float]
     lids: float
 
+    @property
+    def reach_px(self) -> int:
+        """How far the blur spreads a point."""
+        return math.ceil((self.defocus_px + math.hypot(*self.motion_px)) / 2) + 1
+
+    def blurred(self, image: Floats, shrink: int = 1) -> Floats:
+        dx, dy = self.motion_px
+        return camera.blur(image, self.defocus_px / shrink, (dx / shrink, dy / shrink))
+
 
 class Head:
     def __init__(
@@ -42,15 +54,15 @@ class Head:
     ) -> None:
         """With a `sheet`, it is a life-size picture of the head."""
         right, left = (complex(box.x, box.y) for box in face.irises)
-        across_mm = (left - right) / abs(left - right) * float(np.clip(rng.normal(63, 3), 55, 71)) / 2
+        across_mm = (
+            (left - right) / abs(left - right) * float(np.clip(rng.normal(EYE_SPACING_MM, 3), 55, 71)) / 2
+        )
         radius_mm = float(np.clip(rng.normal(IRIS_MM, 0.4), 10.8, 12.8)) / 2
         self.irises_mm = [Circle(place.real, place.imag, radius_mm) for place in (-across_mm, across_mm)]
         middle, scale = (left + right) / 2, 2 * abs(across_mm) / abs(left - right)
         face_of_picture = _FACE_MM.inverse().of(Placement(-middle.real * scale, -middle.imag * scale, scale))
         self._face = _lit(
-            _placed(
-                face.image.astype(np.float32), face_of_picture, (_FACE_PX, _FACE_PX), cv2.BORDER_REPLICATE
-            )
+            placed(face.image.astype(np.float32), face_of_picture, (_FACE_PX, _FACE_PX), cv2.BORDER_REPLICATE)
         )
         irises = [_FACE_MM.inverse().circle(iris) for iris in self.irises_mm]
         self._alpha = infrared.spotlight(np.ones_like(self._face), irises, 0.0, 0.12)
@@ -64,30 +76,28 @@ class Head:
         self._sheet = sheet
         self._looks: dict[float, tuple[Floats, Floats]] = {}
 
-    def render(self, backdrop: Floats, pose: Pose, exposure: float) -> Gray:
-        """The frame, which is `COARSE` times the size of the backdrop."""
-        face, band = self._look(pose.lids)
+    def coarse(self, pose: Pose, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+        """The face and how opaque it is, unblurred, in a picture `COARSE` times smaller than the frame."""
         to_coarse = Placement.at_corner(0, 0, COARSE).inverse().of(pose.frame_of_mm.of(_FACE_MM))
-        coarse = camera.blend(backdrop, *(_placed(x, to_coarse, backdrop.shape) for x in (face, self._alpha)))
-        dx, dy = pose.motion_px
-        coarse = camera.blur(coarse, pose.defocus_px / COARSE, (dx / COARSE, dy / COARSE))
-        frame = enlarged(coarse * np.float32(exposure))
-        if pose.defocus_px < 5 * COARSE:  # beyond that, the coarse face holds all that is left to see
-            for iris in self.irises_mm:
-                self._sharpen(frame, band, pose, pose.frame_of_mm.circle(iris), exposure)
-        return frame
+        return placed(self._look(pose.lids)[0], to_coarse, shape), placed(self._alpha, to_coarse, shape)
 
-    def _sharpen(self, frame: Gray, band: Floats, pose: Pose, iris: Circle, exposure: float) -> None:
-        window = Window.around(iris.x, iris.y, round(7.4 * iris.r), round(6.6 * iris.r)).within(frame.shape)
-        patch = window.of(frame)
-        to_patch = Placement(-window.left, -window.top).of(pose.frame_of_mm.of(_BAND_MM))
-        fine = camera.blur(
-            _placed(band, to_patch, patch.shape, cv2.BORDER_REPLICATE), pose.defocus_px, pose.motion_px
-        )
-        alpha = camera.ellipse(
-            patch.shape, iris.x - window.left, iris.y - window.top, (3.7 * iris.r, 3.3 * iris.r), 0.12
-        )
-        patch[:] = camera.to_bytes(camera.blend(patch.astype(np.float32), fine * np.float32(exposure), alpha))
+    def details(self, pose: Pose, window: Window) -> Iterator[tuple[Window, Floats, Floats]]:
+        """The parts of a window that lie round an eye, each with its native pixels and their opacity."""
+        if pose.defocus_px >= _MOST_DETAILED_BLUR_PX:
+            return
+        band, reach = self._look(pose.lids)[1], pose.reach_px
+        for x, y, r in map(pose.frame_of_mm.circle, self.irises_mm):
+            radii = _DETAIL_RADII[0] * r, _DETAIL_RADII[1] * r
+            around = Window.around(x, y, round(2 * radii[0]), round(2 * radii[1]))
+            part = Window(*map(max, around[:2], window[:2]), *map(min, around[2:], window[2:]))
+            rows, columns = part.bottom - part.top, part.right - part.left
+            if rows > 0 and columns > 0:
+                to_padded = Placement(reach - part.left, reach - part.top).of(pose.frame_of_mm.of(_BAND_MM))
+                padded = placed(
+                    band, to_padded, (rows + 2 * reach, columns + 2 * reach), cv2.BORDER_REPLICATE
+                )
+                alpha = camera.ellipse((rows, columns), x - part.left, y - part.top, radii, 0.12)
+                yield part, pose.blurred(padded)[reach:-reach, reach:-reach], alpha
 
     def _look(self, lids: float) -> tuple[Floats, Floats]:
         """The face and its band, with the lids this far down and any glasses in front."""
@@ -106,19 +116,17 @@ class Head:
         return self._looks[lids]
 
 
-def enlarged(coarse: Floats) -> Gray:
-    return cv2.resize(camera.to_bytes(coarse), None, fx=COARSE, fy=COARSE, interpolation=cv2.INTER_LINEAR)
-
-
 def _lit(face: Floats) -> Floats:
     """Skin of every tone is about equally bright in near infrared."""
     level = float(np.clip(np.median(_BAND.of(face)), 10, 245))
     return 255 * cv2.pow(face.clip(0, 255) / 255, math.log(SKIN_LEVEL / 255) / math.log(level / 255))
 
 
-def _placed(
-    image: Floats, to: Placement, shape: tuple[int, ...], border: int = cv2.BORDER_CONSTANT
-) -> Floats:
-    if to.scale < 0.75:
-        image = cv2.GaussianBlur(image, (0, 0), 0.35 / to.scale)
+def placed(image: Floats, to: Placement, shape: tuple[int, ...], border: int = cv2.BORDER_CONSTANT) -> Floats:
+    if to.scale < 0.75:  # it would alias. Only the part that will be seen is smoothed
+        sigma = 0.35 / to.scale
+        left, top, right, bottom = map(round, to.inverse().box(Box(0, 0, shape[1], shape[0])))
+        margin = math.ceil(4 * sigma) + 2
+        seen = Window(left - margin, top - margin, right + margin, bottom + margin).within(image.shape)
+        image, to = cv2.GaussianBlur(seen.of(image), (0, 0), sigma), to.of(Placement(seen.left, seen.top))
     return cv2.warpAffine(image, to.matrix, (shape[1], shape[0]), borderMode=border)

@@ -14,6 +14,6 @@ def px_per_mm(distance_m: float) -> float:
     return PX_PER_MM * FOCUS_M / distance_m
 
 
-def defocus_px(distance_m: float) -> float:
-    """The diameter of the blur disc on the sensor."""
-    return APERTURE_MM * PX_PER_MM * abs(distance_m - FOCUS_M) / distance_m
+def defocus_px(distance_m: float, focus_m: float = FOCUS_M) -> float:
+    """The diameter of the blur disc on the sensor. The lens may be focused at infinity."""
+    return APERTURE_MM * PX_PER_MM * FOCUS_M * abs(1 / focus_m - 1 / distance_m)

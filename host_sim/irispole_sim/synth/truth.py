@@ -10,10 +10,14 @@ TRUTH = "truth.json"
 
 
 def usable(eye: Mapping[str, Any]) -> bool:
-    return bool(eye["in_frame"] and eye["in_focus"] and not eye["lids"])
+    return bool(eye["in_frame"] and eye["in_focus"] and not eye["lids"] and not eye.get("hidden"))
 
 
 def eye_at(eyes: Sequence[Mapping[str, Any]], x: float, y: float) -> Mapping[str, Any] | None:
-    return next(
-        (e for e in eyes if math.dist((x, y), (e["iris"]["x"], e["iris"]["y"])) < e["iris"]["r"]), None
+    """Eyes are listed from far to near, and the nearest is the one that shows."""
+    there = (
+        eye
+        for eye in reversed(eyes)
+        if math.dist((x, y), (eye["iris"]["x"], eye["iris"]["y"])) < eye["iris"]["r"]
     )
+    return next(there, None)
