@@ -69,13 +69,19 @@ def _is_public_key(line: str) -> bool:
         return False
 
 
-def matcher_files(matcher: str, public_key: Path, config: Path | None) -> dict[str, str]:
+def matcher_files(
+    matcher: str, public_key: Path, config: Path | None, door_port: str | None
+) -> dict[str, str]:
     keys.read_public(public_key)
     if "secret-key" in (key := read_text(public_key)):
         raise UsageError(f"{public_key} holds the matcher's secret, which no pole may have; give matcher.key")
     load_config({}, config, [f"delivery.matcher={matcher!r}"])
     settings = (read_yaml(config) if config else None) or {}
     settings["delivery"] = (settings.get("delivery") or {}) | {"matcher": matcher}
+    if door_port:
+        if not door_port.startswith("/dev/"):
+            raise UsageError(f"--door-port is a device on the pole, such as /dev/ttyUSB0, not {door_port!r}")
+        settings["door"] = (settings.get("door") or {}) | {"port": door_port}
     return {"matcher.key": key, "irispole.yaml": yaml.safe_dump(settings, allow_unicode=True)}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")  # as the command sets them
-from bench import a53, commands, delivery, eye, pages, replay, site
+from bench import a53, commands, delivery, door, eye, pages, replay, site
 from bench.inputs import Inputs
 from irispole_sim.evaluate.text import renewed, table
 
@@ -21,6 +21,8 @@ BENCHMARKS = {
     "pages": lambda inputs: pages.monitor(inputs.large, inputs.new()) | pages.report(inputs.new()),
     "latency": delivery.latency,
     "fleet": delivery.fleet,
+    "door": door.latency,
+    "gallery-changes": door.changes,
     "wear": delivery.wear,
     "memory": delivery.memory,
     "site": site.large,

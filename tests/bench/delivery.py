@@ -30,7 +30,7 @@ PEOPLE_PER_DAY, EMMC_BYTES, ERASE_CYCLES, AMPLIFICATION = 10_000, 8e9, 3000, 10
 LONG_RUN_FRAMES = 100_000
 
 
-def _spread_ms(seconds):
+def spread_ms(seconds):
     return "median {:.0f} ms, 99th percentile {:.0f}, most {:.0f}".format(
         *1000 * np.percentile(seconds, [50, 99, 100])
     )
@@ -50,7 +50,7 @@ def latency(inputs):
             time.sleep(0.002)
         sharp_s = dict(line.split() for line in (rig.folder / "captures").read_text().splitlines())
     delays_s = [moment_s - float(sharp_s[id_]) for id_, moment_s in arrived_s.items()]
-    return {f"From the best frames to the site's folder, {len(delays_s)} eyes": _spread_ms(delays_s)}
+    return {f"From the best frames to the site's folder, {len(delays_s)} eyes": spread_ms(delays_s)}
 
 
 def _parcels(inputs):
@@ -94,7 +94,7 @@ def fleet(inputs):
         return {
             f"Eyes sent by {POLES} poles": f"{total} in {sent_s:.1f} s",
             "Stored, and accepted as fresh": f"{len(rig.received())}, {len(rig.received('accepted'))}",
-            "Age when handed over": _spread_ms(
+            "Age when handed over": spread_ms(
                 [json.loads(path.read_bytes())["age_s"] for path in rig.received()]
             ),
             "The receiver's load": f"{share:.0%} of one core, {own_mb(receiver.pid):.0f} MB",

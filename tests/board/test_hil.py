@@ -15,9 +15,10 @@ from xml.etree import ElementTree
 import pytest
 
 from irispole.core.bundle import Bundle
+from irispole.wiring.platform import DPU_CORES
 from irispole_models import catalogue
 from irispole_models.quant.integer import IntegerGraph
-from support.command import COMMAND, irispole
+from support.command import COMMAND, irispole, lines
 from support.rig import Cable, free_port, wait_for
 
 UNITS = "irispole@segmentd.service irispole@detectd.service"
@@ -43,7 +44,7 @@ class Bench(ExitStack):
         self.folder, self.ram, self.out, self.lab = (folder / name for name in ("", "ram", "out", "lab.yaml"))
         self.ram.mkdir()
         (folder / "share/models").mkdir(parents=True)
-        for task in ("detector", "segmenter"):
+        for task in DPU_CORES:
             shutil.copy(catalogue.shipped(task, "default"), folder / f"share/models/{task}.irismodel")
         python = f"PYTHONPATH={rootfs}/site-packages exec {sys.executable}"
         programs.add("irispole", f'{python} {Path(__file__).with_name("stand_in.py")} {folder} "$@"')
@@ -143,6 +144,7 @@ def test_a_good_pole_passes_and_is_left_as_it_was(bench, suite, programs):
     for run in ("paced", "stressed"):
         summary = json.loads((bench.out / run / "summary.json").read_text())
         assert summary["patterns"] > 0
+        assert [line["person"] for line in lines(bench.out / run / "decisions.jsonl")] == ["walker 0"]
         assert sum(summary["deliveries"].values()) > 0 == summary["undelivered"]
         assert "| Detection | {count} | {mean_ms:.2f} |".format_map(summary["stages"]["detect"]) in table
 
@@ -163,6 +165,14 @@ def test_a_changed_model_is_named(bench, suite, programs):
     problem = bench.failures()["networks give the simulator's bytes"]
     assert "eye: segmenter: the same pixels gave different outputs" in problem
     assert "detector" not in problem
+
+
+def test_a_different_decision_is_named(bench, suite, tmp_path):
+    copy = shutil.copytree(suite, tmp_path / "suite")
+    decisions = copy / "reference/decisions.jsonl"
+    decisions.write_text(decisions.read_text().replace("walker 0", "someone else"))
+    irispole(*bench.arguments(copy), status=1)
+    assert "someone else" in bench.failures()["decisions and geometry are the simulator's"]
 
 
 def test_a_dropped_frame_and_a_wrong_pixel_are_named(bench, suite, programs):

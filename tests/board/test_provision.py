@@ -95,6 +95,15 @@ def test_a_pole_applies_its_card_and_makes_its_keys_once(mounted, provision, sta
     assert secrets() == made
 
 
+def test_a_door_s_port_joins_the_other_settings_and_no_key_is_on_the_card(mounted, provision, tmp_path):
+    (tmp_path / "more.yaml").write_text("door: {address: 3, wiegand_bits: 37}")
+    assert "such as /dev/ttyUSB0" in provision(mounted, "--door-port=COM3", status=2).stderr
+    provision(mounted, "--door-port=/dev/ttyUSB0", "--config=more.yaml")
+    door = load_config({}, mounted / "provision/irispole.yaml").door
+    assert (door.port, door.address, door.wiegand_bits) == ("/dev/ttyUSB0", 3, 37)
+    assert list(mounted.rglob("*secret*")) == []
+
+
 def test_a_card_that_was_never_provisioned_admits_nobody(start):
     assert [path.name for path in (start() / "run/irispole-ssh").iterdir()] == ["ssh_host_ed25519_key"]
 

@@ -153,7 +153,7 @@ def test_kills_give_no_wrong_or_repeated_read_and_lose_no_spooled_event(rig, wal
     panel = start(door, walkers.ada)
     for number in range(KILLS):
         for name in ("detectd", "segmentd", "doord", "receive"):
-            walker = walkers.stranger if number % 3 == 2 else walkers.ada
+            walker = walkers.stranger if number % 2 else walkers.ada
             before, starts = len(panel.reads), rig.status["counts"]["service"]["starts"]
             door.cue(walker)
             let_pass(rng.uniform(0.1, 0.9))

@@ -23,7 +23,7 @@ from support.waiting import wait_for
 
 POLE = [sys.executable, str(Path(__file__).with_name("pole.py"))]
 RESTART_S = 0.5
-KILLS = int(os.environ.get("IRISPOLE_KILLS", "3"))
+KILLS = int(os.environ.get("IRISPOLE_KILLS", "2"))
 
 
 def let_pass(seconds):

@@ -21,6 +21,9 @@ from irispole.commands.common import PATH
 @click.option("--gateway", metavar="IP", help="With --address.")
 @click.option("--dns", multiple=True, metavar="IP", help="A name server.")
 @click.option("--ntp", multiple=True, metavar="HOST", help="A time server.")
+@click.option(
+    "--door-port", metavar="DEVICE", help="The pole's serial port to a door panel, so that it decides."
+)
 @click.option("--config", type=PATH, metavar="FILE", help="Further settings for the pole.")
 @click.option("--replace", is_flag=True, help="Overwrite an earlier identity.")
 def provision(
@@ -33,6 +36,7 @@ def provision(
     gateway: str | None,
     dns: tuple[str, ...],
     ntp: tuple[str, ...],
+    door_port: str | None,
     config: Path | None,
     replace: bool,
 ) -> None:
@@ -43,10 +47,14 @@ def provision(
         unit.name_files(name)
         | unit.network_files(address, gateway, dns, ntp)
         | unit.ssh_files(ssh_key)
-        | unit.matcher_files(matcher, matcher_key, config)
+        | unit.matcher_files(matcher, matcher_key, config, door_port)
     )
     unit.write(card, files, replace)
     click.echo(
         f"Provisioned {name}. It makes its own keys as it first starts; then copy its\n"
         f"/data/irispole/keys/pole.key to the receiver, as poles/{name}.key."
     )
+    if door_port:
+        click.echo(
+            f"For its door, run 'irispole panel-key' on it, and 'irispole grant SITE {name}' at the site."
+        )

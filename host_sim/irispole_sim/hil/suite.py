@@ -11,19 +11,25 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from natsort import natsorted
 
 from irispole.core.bundle import SUFFIX
 from irispole.core.config import NO_LENS, SIMULATED_LENS, Config, load_config
 from irispole.core.errors import IrispoleError, UsageError
+from irispole.core.files import replace_file
 from irispole.core.text import read_text
 from irispole.sources.compact import is_compact
 from irispole.sources.images import mapped
+from irispole.wiring.platform import DPU_CORES
 from irispole.wiring.profiles import DEFAULT
 from irispole_sim.hil import digests
+from irispole_sim.hil.gallery import every_other_passage
+from irispole_sim.pc import Pc
 
 SETTINGS = "irispole.yaml"
 SIMULATOR = (sys.executable, "-m", "irispole_sim")
+GALLERY = "gallery.msgpack"
 _INPUTS = "inputs.json"
 _MOST_BYTES = 400 * 10**6  # of the pole's RAM, beside a full ring
 
@@ -53,6 +59,11 @@ class Suite:
         return self.folder / "reference"
 
     @property
+    def gallery(self) -> Path | None:
+        """A reference from release 0.1.0 has none."""
+        return next(self.reference.glob(GALLERY), None)
+
+    @property
     def lens_file(self) -> Path | None:
         return None if (name := self.config.models.lens) in ("", SIMULATED_LENS, NO_LENS) else Path(name)
 
@@ -69,18 +80,29 @@ class Suite:
 
     def refresh(self, models: Path | None) -> None:
         """The old reference goes only once the new one is whole."""
-        command = [*SIMULATOR, "replay", *(str(path.absolute()) for path in self.recordings), "--trace"]
-        command += [f"--config={path}" for path in self.folder.glob(SETTINGS)]
-        for task in ("detector", "segmenter") if models else ():
+        settings = next(self.folder.glob(SETTINGS), None)
+        assignments = []
+        own_lens = self.config.models.lens not in ("", SIMULATED_LENS)
+        tasks = [task for task in DPU_CORES if not (task == "lens" and own_lens)]
+        for task in tasks if models else ():
             path = json.dumps(f"{models}/{task}{SUFFIX}", ensure_ascii=False)
-            command.append(f"--set=models.{task}={path}")
+            assignments.append(f"models.{task}={path}")
+        options = [f"--set={assignment}" for assignment in assignments]
+        options += [f"--config={settings}"] if settings else []
         with tempfile.TemporaryDirectory(dir=self.folder, prefix=".") as scratch:
-            draft = Path(scratch, "reference")
-            if subprocess.run(
-                [*command, f"--out={draft}"], check=False, stdout=subprocess.DEVNULL
-            ).returncode:
-                raise IrispoleError("the simulator could not replay the suite; its reference is unchanged")
+            enrolment, gallery, draft = (Path(scratch, name) for name in ("enrolment", GALLERY, "reference"))
+            _replay(self.recordings[:1], enrolment, options)
+            encoder = Pc(DEFAULT, load_config(DEFAULT.defaults, settings, assignments)).encoder()
+            replace_file(gallery, msgspec.msgpack.encode(every_other_passage(enrolment, encoder)))
+            _replay(self.recordings, draft, [*options, "--trace", f"--site={gallery}"])
+            gallery.rename(draft / GALLERY)
             (draft / _INPUTS).write_text(digests.encode(self.digests()))
             if (self.reference / _INPUTS).exists():
                 shutil.rmtree(self.reference)
             draft.rename(self.reference)
+
+
+def _replay(recordings: list[Path], out: Path, options: list[str]) -> None:
+    command = [*SIMULATOR, "replay", *(str(path.absolute()) for path in recordings), f"--out={out}", *options]
+    if subprocess.run(command, check=False, stdout=subprocess.DEVNULL).returncode:
+        raise IrispoleError("the simulator could not replay the suite; its reference is unchanged")

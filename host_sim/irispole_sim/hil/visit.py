@@ -23,7 +23,7 @@ from irispole.protocol import keys
 from irispole.results.reader import Results
 from irispole_sim.hil import on_pole
 from irispole_sim.hil.lab import Pole
-from irispole_sim.hil.suite import SETTINGS, SIMULATOR, Suite
+from irispole_sim.hil.suite import GALLERY, SETTINGS, SIMULATOR, Suite
 from irispole_site.keyring import POLES
 
 EXACT, PACED, STRESSED, GRABBER = "exact", "paced", "stressed", "grabber"
@@ -33,7 +33,9 @@ _START_S = 60
 def settings_text(suite: Suite) -> str:
     """The suite's settings, with the pole's own models, and keys that lie beside the file."""
     settings = msgspec.to_builtins(suite.config)
-    settings["models"] = {"lens": "lens.json" if suite.lens_file else suite.config.models.lens}
+    settings["models"] = {
+        "lens": f"lens{suite.lens_file.suffix}" if suite.lens_file else suite.config.models.lens
+    }
     settings["pole"] = {"data_folder": "."}
     settings["sensor"] = {"frame_rate_fps": suite.config.sensor.frame_rate_fps}  # whatever recorded the suite
     settings["delivery"]["matcher"] = ""
@@ -78,7 +80,11 @@ def _site(folder: Path, pole_keys: Path) -> Iterator[int]:
 def _pack(suite: Suite, parcel: Path, matcher: str) -> dict[str, dict[str, Any]]:
     names = [f"{number}.irisrec" for number in range(len(suite.recordings))]
     files = dict(zip(names, suite.recordings, strict=True)) | {"on_pole.py": Path(on_pole.__file__)}
-    for name, path in (files | ({"lens.json": suite.lens_file} if suite.lens_file else {})).items():
+    if suite.lens_file:
+        files[f"lens{suite.lens_file.suffix}"] = suite.lens_file
+    if suite.gallery:
+        files[GALLERY] = suite.gallery
+    for name, path in files.items():
         (parcel / name).symlink_to(path.absolute())
     (parcel / SETTINGS).write_text(settings_text(suite))
 
@@ -87,6 +93,8 @@ def _pack(suite: Suite, parcel: Path, matcher: str) -> dict[str, dict[str, Any]]
     # At the priority that the daemons' units give them.
     irispole, settings = ["nice", "-n", "-10", "irispole"], f"--config={SETTINGS}"
     replay = [*irispole, "replay", *names, settings, "--deliver", f"--set=delivery.matcher={matcher}"]
+    if suite.gallery:
+        replay.append(f"--site={GALLERY}")
     paced = [*replay, "--realtime", f"--fps={fps}"]
     commands = {
         EXACT: [*replay, "--trace", f"--out={on_pole.OUT}/{EXACT}"],
