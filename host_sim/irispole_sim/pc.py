@@ -43,7 +43,7 @@ class Pc(Platform):
         raise UsageError(NO_GRABBER)
 
     def hardware_checks(self) -> dict[str, Callable[[], object]]:
-        return {task: partial(self.engine, task) for task in ("detector", "segmenter")}
+        return {task: partial(self.engine, task) for task in self.networks}
 
     def gallery(self, site: Path, keys: Path | None = None) -> Whole:
         from irispole_site.galleries import whole_gallery

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from irispole.core.bundle import SUFFIX, XMODEL_FILE, Bundle
 from irispole.core.errors import UsageError
+from irispole.wiring.platform import DPU_CORES
 from irispole_models import catalogue
 from irispole_models.card import Card
 
-TASKS = ("detector", "segmenter")
+TASKS = tuple(DPU_CORES)
 FABRIC = ("irispole.bit", "irispole.hwh", "irispole.dtbo")
-LENS = "lens-default.json"
 
 
 def check(site: Path, research: bool, no_sensor: bool) -> None:
@@ -48,8 +48,6 @@ def stage(
         path = files[f"share/models/{task}{SUFFIX}"] = models / f"{task}{SUFFIX}"
         if XMODEL_FILE not in _read_model(path, task, research).files:
             raise UsageError(f"{path} is not compiled; run `make xmodel`")
-    if research:  # it was trained on the same eyes as the shipped networks
-        files |= {f"share/models/{path.name}": path for path in catalogue.FOLDER.glob(LENS)}
     if (site / "lens.json").exists():
         files["share/models/lens-site.json"] = site / "lens.json"
 

@@ -53,6 +53,7 @@ def _prepare(pc, frames, job):
         _Kept(pc.engine("segmenter")),
         pc.profile.stages,
     )
+    check = pc.fake_check(lambda task: _Kept(pc.engine(task)))
     follower = Follower(stages, detector, pc.config)
     with (job / "frames").open("wb") as file:
         file.write(compact.MAGIC)
@@ -60,10 +61,13 @@ def _prepare(pc, frames, job):
             found = follower.detect(frame)
             file.write(block(compact.encode("", frame, found, stages.cut)))
             for eye in follower.follow(frame, found).sharp:
-                analyse(stages, segmenter, eye.crop, pc.config)
+                check.evidence(analyse(stages, segmenter, eye.crop, pc.config))
     detector.save(job / "detector")
     segmenter.save(job / "segmenter")
-    (job / "lens.json").write_text(pc.lens_model().to_json())
+    if "lens" in pc.networks:
+        check.lens.engine.save(job / "lens")
+    else:
+        (job / "features.json").write_text(check.lens.to_json())
 
 
 @functools.cache
@@ -116,6 +120,7 @@ def board(inputs):
         cpu_ms = {stage: 1e9 * count / CORE_HZ for stage, count in _millions(inputs)[profile.name].items()}
         detector_ms = PUBLISHED["Detection"] * dpu_ms(profile, "detector") / dpu_ms(PAPER, "detector")
         segmenter_ms = slowdown * dpu_ms(profile, "segmenter")
+        lens_ms = slowdown * dpu_ms(profile, "lens") if profile is DEFAULT else 0
         stages = {  # the CPU's milliseconds at one cycle an instruction, and the DPU's
             TABLE_9["detect"].name: (cpu_ms["detect"], detector_ms),
             TABLE_9["filter"].name: (cpu_ms["frame"] - cpu_ms["detect"], 0),
@@ -130,7 +135,7 @@ def board(inputs):
             frame_ms = max(cycles * cpu_ms["detect"] + detector_ms, cycles * cpu_ms["frame"])
             eye_ms = cycles * cpu_ms["eye_total"] + segmenter_ms
             figures[f"Frames a second{label}"] = 1000 / frame_ms
-            figures[f"Eyes a second{label}"] = 1000 / (eye_ms + cycles * cpu_ms["lens"])
+            figures[f"Eyes a second{label}"] = 1000 / (eye_ms + cycles * cpu_ms["lens"] + lens_ms)
             figures[f"Eyes a second without the check for fakes{label}"] = 1000 / eye_ms
         for name, figure in figures.items():
             rows.setdefault(name, {})[f"{profile.name} profile, estimated"] = f"{figure:.1f}"

@@ -26,6 +26,7 @@ from irispole.sources import compact
 from irispole.vision.fakes import FakeCheck
 from irispole.vision.following import find_candidates
 from irispole.vision.lens.model import LensModel
+from irispole.vision.lens.network import LensNetwork
 from irispole.wiring.profiles import PROFILES
 
 job, profile = Path(sys.argv[1]), PROFILES[sys.argv[2]]
@@ -59,7 +60,10 @@ frames = Frames(
     replace(frame, index=index, time_s=index / SENSOR_FPS) for index, frame in enumerate(kept * 4)
 )
 detector, segmenter, tap = recorded("detector"), recorded("segmenter"), Tap(job, profile.stages)
-lens = FakeCheck(LensModel.from_json((job / "lens.json").read_text(), "lens"))
+features = job / "features.json"
+lens = FakeCheck(
+    LensModel.from_json(features.read_text(), "") if features.exists() else LensNetwork(recorded("lens"))
+)
 for _ in range(2):  # the last pass is warm
     health, ring = health_module.Health(), Ring(config.ring.slots)
     detect = millions(lambda: [find_candidates(detector, frame, config.detect) for frame in frames])

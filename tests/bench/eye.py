@@ -43,9 +43,9 @@ def stages(inputs):
 
 
 def _timed(pc, sharp):
-    engine, lens, steps, health = (
+    engine, check, steps, health = (
         pc.engine("segmenter"),
-        pc.lens_model(),
+        pc.fake_check(),
         pc.profile.stages,
         Health(),
     )
@@ -54,7 +54,7 @@ def _timed(pc, sharp):
         lap = health.stopwatch()
         eyes.append(analyse(steps, engine, crop, pc.config, health.stopwatch()))
         lap("eye_total")
-        if lens.logit(eyes[-1]) is not None:
+        if eyes[-1].pattern and check.evidence(eyes[-1]):
             lap("lens")
     return eyes[: len(crops)], {stage: health.snapshot()["stages"][stage]["mean_ms"] for stage in STAGES}
 

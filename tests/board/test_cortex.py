@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from irispole.wiring.platform import DPU_CORES
 from irispole_models import catalogue
 from irispole_sim.hil.differences import compare
 
@@ -43,7 +44,7 @@ def test_it_is_installed_whole_and_with_bytecode(on_cortex, rootfs):
 
 
 def test_it_gives_the_results_of_the_pc_on_recorded_network_outputs(on_cortex, walk, tmp_path):
-    for task in ("detector", "segmenter"):
+    for task in DPU_CORES:
         shutil.copy(catalogue.shipped(task, "default"), tmp_path / f"{task}.irismodel")
     script, replay = (
         Path(__file__).with_name("replay_outputs.py"),

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from irispole.core.bundle import XMODEL_FILE, Bundle
+from irispole.wiring.platform import DPU_CORES
 from irispole_models import catalogue
 from irispole_models.card import Card
 
@@ -16,7 +17,7 @@ TEMPLATE = "CONFIG_SUBSYSTEM_ROOTFS_INITRD=y\nCONFIG_USER_LAYER_0=\nCONFIG_OTHER
 
 
 def write_models(folder, research_only, files):
-    for task in ("detector", "segmenter"):
+    for task in DPU_CORES:
         bundle = Bundle.read(catalogue.shipped(task, "default"))
         card = replace(Card.of(bundle), research_only=research_only)
         replace(bundle, files=bundle.files | card.files() | files).write(folder / f"{task}.irismodel")

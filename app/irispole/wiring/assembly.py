@@ -49,7 +49,7 @@ class Assembly:
         self, sinks: Sequence[Sink], deciding: bool = False, wait_for_doord: bool = False
     ) -> Iterator[Segmentd]:
         config, stages = self.platform.config, self.platform.profile.stages
-        engine, fake_check = self.open_engine("segmenter"), self.platform.fake_check()
+        engine, fake_check = self.open_engine("segmenter"), self.platform.fake_check(self.open_engine)
         encoder, ring = self.platform.encoder(), Ring(config.ring_eyes)
         self.health.watch("ring_depth", ring.__len__)
         door = (

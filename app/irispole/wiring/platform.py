@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from irispole.core.bundle import SUFFIX, Bundle
+from irispole.core.bundle import SIMULATED_FILE, SUFFIX, Bundle
 from irispole.core.config import NO_LENS, SIMULATED_LENS, Config
 from irispole.core.errors import UsageError
 from irispole.core.interfaces import Engine, FrameSource
@@ -19,10 +20,11 @@ from irispole.protocol.gallery import Whole, read_whole
 from irispole.protocol.wire import WireError
 from irispole.vision.fakes import FakeCheck
 from irispole.vision.lens.model import LensModel
+from irispole.vision.lens.network import LensNetwork
 from irispole.wiring.profiles import DEFAULT, Profile
 
 _MOST_GALLERY_BYTES = 2**28
-DPU_CORES = {"detector": 0, "segmenter": 1}
+DPU_CORES = {"detector": 0, "segmenter": 1, "lens": 1}
 
 
 @dataclass(frozen=True)
@@ -67,34 +69,46 @@ class Platform:
         from irispole.hardware.devices import check_present
         from irispole.hardware.dpu import check_model
 
-        return {
-            "bitstream": check_present,
-            "DPU 0 and the detector": lambda: check_model(self.bundle("detector"), DPU_CORES["detector"]),
-            "DPU 1 and the segmenter": lambda: check_model(self.bundle("segmenter"), DPU_CORES["segmenter"]),
-        }
+        def check(task: str) -> None:
+            check_model(self.bundle(task), DPU_CORES[task])
+
+        on_dpus = {f"DPU {DPU_CORES[task]} and the {task}": partial(check, task) for task in self.networks}
+        return {"bitstream": check_present, **on_dpus}
 
     def write_report(self, folder: Path) -> Path | None:
         """The pole writes none."""
         return None
 
-    def model_path(self, task: str) -> Path:
-        return Path(getattr(self.config.models, task) or self.shipped(task))
+    @property
+    def model_paths(self) -> dict[str, Path]:
+        """By task. There is no lens model while the checks for fakes are turned off."""
+        paths = {task: Path(getattr(self.config.models, task) or self.shipped(task)) for task in DPU_CORES}
+        if self.config.models.lens == NO_LENS:
+            del paths["lens"]
+        elif self.config.models.lens in ("", SIMULATED_LENS):
+            of_features = self.model_folder / f"lens-{self.profile.name}.json"
+            paths["lens"] = self.shipped("lens") if self.profile.name == DEFAULT.name else of_features
+        return paths
+
+    @property
+    def networks(self) -> list[str]:
+        """The tasks that need an engine. A lens model that is no bundle is one of features, for the CPU."""
+        return [task for task, path in self.model_paths.items() if task != "lens" or path.suffix == SUFFIX]
 
     def bundle(self, task: str) -> Bundle:
-        return Bundle.read_for(self.model_path(task), task, self.profile.name)
+        return Bundle.read_for(self.model_paths[task], task, self.profile.name)
 
     def model_digests(self) -> dict[str, str]:
         """By task, so that two replays can say whether they ran the same models."""
-        paths = {task: self.model_path(task) for task in DPU_CORES} | {"lens": self.lens_path()}
         return {
             task: hashlib.sha256(path.read_bytes()).hexdigest()
-            for task, path in paths.items()
-            if path and path.is_file()
+            for task, path in self.model_paths.items()
+            if path.is_file()
         }
 
     def check_models(self) -> None:
         """Refuses a bad model as bad usage, before any daemon starts or any file is written."""
-        for task in DPU_CORES:
+        for task in self.networks:
             self.bundle(task)
         self.lens_model()
 
@@ -116,18 +130,18 @@ class Platform:
             ) from None
         return whole
 
-    def fake_check(self) -> FakeCheck:
-        return FakeCheck(self.lens_model())
+    def fake_check(self, open_engine: Callable[[str], Engine] | None = None) -> FakeCheck:
+        """A daemon passes its own way to open an engine, which guards or traces it."""
+        model = self.lens_model()
+        if isinstance(model, Bundle):
+            return FakeCheck(LensNetwork((open_engine or self.engine)("lens"), SIMULATED_FILE in model.files))
+        return FakeCheck(model)
 
-    def lens_path(self) -> Path | None:
-        """None if the checks for fakes are turned off."""
-        name, profile = self.config.models.lens, self.profile.name
-        if name == NO_LENS:
-            return None
-        return self.model_folder / f"lens-{profile}.json" if name in ("", SIMULATED_LENS) else Path(name)
-
-    def lens_model(self) -> LensModel | None:
-        path, profile = self.lens_path(), self.profile.name
+    def lens_model(self) -> Bundle | LensModel | None:
+        """A network, or a model of features. None if the checks for fakes are turned off."""
+        if "lens" in self.networks:
+            return self.bundle("lens")
+        path, profile = self.model_paths.get("lens"), self.profile.name
         if path is None:
             return None
         model = LensModel.from_json(read_text(path), str(path))
