@@ -41,7 +41,10 @@ def log(
 
     if kind and kind not in KINDS:
         raise click.BadParameter(f"it must be one of {', '.join(KINDS)}", param_hint="--kind")
-    wanted = Filter.of_days(first, last, kind=kind, pole=pole, person=person and canonical(person))
+    try:
+        wanted = Filter.of_days(first, last, kind=kind, pole=pole, person=person and canonical(person))
+    except (OverflowError, ValueError):
+        raise click.UsageError("that day is too far away; leave --from or --to out for no limit") from None
     with closing(Site(folder)) as site:
         entries = itertools.islice(site.log.entries(wanted), None if as_csv else _USUAL_EVENTS)
         print_table(COLUMNS, map(cells, entries), as_csv)
