@@ -16,10 +16,13 @@ SEGMENTER ?= segmenter
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
 
-demo: $(BIN)/irispole ## Render a walk-by, replay it, and write a report
-	@mkdir -p out && run=$$(mktemp -d out/demo-XXXX) && trap 'rm -rf $$run/frames' EXIT && \
-		$(BIN)/irispole synth --out $$run/frames --people 2 --lenses none,textured --seed 1 && \
-		$(BIN)/irispole replay $$run/frames --out $$run --lens-model simulated
+demo: $(BIN)/irispole ## Enrol a drawn walker, then decide on them, a stranger and a lens wearer
+	@mkdir -p out && run=$$(mktemp -d out/demo-XXXX) && trap 'rm -rf $$run/first-walk $$run/frames' EXIT && \
+		synth="$(BIN)/irispole synth --cast 1 --no-mishaps --frame-px 2048" && \
+		$$synth --out $$run/first-walk --seed 1 && \
+		$(BIN)/irispole enrol $$run/site ada $$run/first-walk --card 42:12345 && \
+		$$synth --out $$run/frames --seed 2 --people 3 --lenses none,none,textured && \
+		$(BIN)/irispole replay $$run/frames --site $$run/site --out $$run
 
 test: $(VENV)/.test ## The tests that need only Python
 	$(BIN)/pytest

@@ -53,6 +53,13 @@ def _speed(_context: click.Context, _option: click.Parameter, value: float | Non
     metavar="M/S",
     help="0 stands still.  [default: 1 to 2, at random]",
 )
+@click.option(
+    "--cast",
+    "cast_number",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Walk-bys with the same N have the same eyes, in the same order.  [default: new people]",
+)
 @click.option("--faces", type=PATH, metavar="DIR", help="Real faces to use, instead of drawn ones.")
 @click.option("--eyes", type=PATH, metavar="DIR", help="Real close-ups of eyes to set into the faces.")
 @click.option("--split", type=SPLIT, help="Use only this split of --faces and --eyes.")
@@ -103,6 +110,7 @@ def synth(
     people: int,
     crowd: str | None,
     speed: float | None,
+    cast_number: int | None,
     faces: Path | None,
     eyes: Path | None,
     split: str | None,
@@ -132,6 +140,8 @@ def synth(
     if crowd and speed == 0:
         raise UsageError("a --crowd cannot stand still; leave out --speed 0")
     cast = Cast.of(faces, eyes, split, pc)
+    if cast_number is not None:
+        cast = cast.recurring(cast_number)
     claim(out, "*")
     if stills:
         write_stills(out, people, seed)

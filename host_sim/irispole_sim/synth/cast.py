@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -62,6 +63,13 @@ class Cast:
             if eyes[0].subject is None or eyes[0].subject not in taken:
                 return eyes
         raise UsageError("a crowd needs the eyes of at least two subjects")
+
+    def recurring(self, number: int) -> Cast:
+        """The first walker always has the same eyes, and so has the second, whatever the scene's seed."""
+        walkers = itertools.count()
+        return replace(
+            self, eyes=lambda _: self.eyes(np.random.default_rng([number, next(walkers), *b"cast"]))
+        )
 
 
 def _drawn_eye(rng: Generator) -> CloseUp:
