@@ -10,6 +10,7 @@ ARCH ?= build/vivado/arch.json
 VAI_C ?= vai_c_xir
 DETECTOR ?= detector
 SEGMENTER ?= segmenter
+LENS ?= lens
 
 .PHONY: help demo test test-pole test-models test-faults test-pages test-cameras test-tools test-install soak lint bench accuracy figures vitis-ai xmodel xmodel-tools
 
@@ -77,12 +78,14 @@ endif
 figures: ## Copy the README's figures from the docs' tables
 	$(PYTHON) docs/quote_figures.py README.md
 
-xmodel: xmodel-tools vitis-ai ## Compile both models for the bitstream: [DETECTOR=FILE SEGMENTER=FILE]
+xmodel: xmodel-tools vitis-ai ## Compile the models for the bitstream: [DETECTOR=FILE SEGMENTER=FILE LENS=FILE]
 	rm -rf build/models
 	PYTHONPATH=$(VITIS_AI) $(BIN)/irispole model compile $(DETECTOR) --arch $(ARCH) --compiler "$(VAI_C)" \
 		--out build/models/detector.irismodel
 	PYTHONPATH=$(VITIS_AI) $(BIN)/irispole model compile $(SEGMENTER) --arch $(ARCH) --compiler "$(VAI_C)" \
 		--out build/models/segmenter.irismodel
+	PYTHONPATH=$(VITIS_AI) $(BIN)/irispole model compile $(LENS) --arch $(ARCH) --compiler "$(VAI_C)" \
+		--out build/models/lens.irismodel
 
 xmodel-tools:
 	@command -v $(firstword $(VAI_C)) >/dev/null || \
