@@ -106,7 +106,7 @@ class Replay:
         if outbox:
             outbox.close(0 if stop.is_set() else _DELIVERY_PATIENCE_S)
 
-    def _doord(self, sockets: Path, _ready: Event, health: Health, stop: threading.Event) -> None:
+    def _doord(self, sockets: Path, ready: Event, health: Health, stop: threading.Event) -> None:
         """It is given no panel, whatever the configuration says."""
         assert self.gallery is not None
         outbox = self.route and EventOutbox(self.route, self.folder.path, health)
