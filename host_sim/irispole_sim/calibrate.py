@@ -19,12 +19,12 @@ from irispole.core.schema import limits
 from irispole.core.sensor_settings import SensorSettings
 from irispole.core.values import UNKNOWN
 from irispole.operate.monitor.light import BEST_LEVEL, Light, measure_light, typical
+from irispole.vision.focus import LEAST_MATCHABLE_FOCUS
 from irispole.vision.following import Follower
 from irispole.vision.stages import analyse
 from irispole.wiring.platform import Platform
 from irispole_sim.evaluate.text import percent, table
 
-FOCUS_FLOOR = 20.0  # under this, a pattern begins not to match the same eye's sharpest
 _MARGIN = 0.8  # for walkers faster than those recorded
 _MOST_OF_PEAK = 0.6  # or someone who stood still in the focus would set a bar that no walker reaches
 _LONGEST_EXPOSURE_US = 1000.0  # smears a fast walker by 10 px
@@ -49,7 +49,7 @@ def survey(platform: Platform, recordings: Iterable[Iterable[Frame | LostFrame]]
     """Runs the pole's stages on every eye that either the present filter or a proposal could pass."""
     config, stages = platform.config, platform.profile.stages
     detector, segmenter = platform.engine("detector"), platform.engine("segmenter")
-    least_focus = min(FOCUS_FLOOR, _limit(config))
+    least_focus = min(LEAST_MATCHABLE_FOCUS, _limit(config))
     people: defaultdict[int, defaultdict[str, SurveyedEye]] = defaultdict(lambda: defaultdict(SurveyedEye))
     passages = itertools.count()
     for recording in recordings:
@@ -76,12 +76,14 @@ def _person(sides: dict[str, SurveyedEye]) -> Person:
 
 def propose_focus(eyes: Sequence[SurveyedEye], best_frames: int) -> float | None:
     """Leaves nine eyes in ten a frame more than is delivered, with a margin. None if none was ever sharp."""
-    sharp = [focuses for eye in eyes if (focuses := sorted(f for f in eye.patterns if f >= FOCUS_FLOOR))]
+    sharp = [
+        focuses for eye in eyes if (focuses := sorted(f for f in eye.patterns if f >= LEAST_MATCHABLE_FOCUS))
+    ]
     if not sharp:
         return None
     needed = sorted(focuses[-best_frames - 1 :][0] for focuses in sharp)[len(sharp) // 10]
     most = _MOST_OF_PEAK * median(focuses[-1] for focuses in sharp)
-    return max(math.floor(min(_MARGIN * needed, most)), FOCUS_FLOOR)
+    return max(math.floor(min(_MARGIN * needed, most)), LEAST_MATCHABLE_FOCUS)
 
 
 def propose_sensor(sensor: SensorSettings, light: Light) -> SensorSettings:
@@ -160,7 +162,7 @@ def _notes(people: Sequence[Person], light: Light, now: SensorSettings, new: Sen
         yield "The iris is white, so how much too bright it is cannot be told. Record again and repeat."
     if light.glare:
         yield "There is glare on the irises, which no setting cures. Shade sunlight, or move the strobe."
-    if blurred := sum(all(eye.peak < FOCUS_FLOOR for eye in person) for person in people):
+    if blurred := sum(all(eye.peak < LEAST_MATCHABLE_FOCUS for eye in person) for person in people):
         yield f"{blurred} of {len(people)} people were never sharp; 'irispole monitor' shows why."
     if len(people) < _ENOUGH_PEOPLE:
         yield f"Record at least {_ENOUGH_PEOPLE} walk-bys, some of them fast, before you rely on this."

@@ -17,6 +17,7 @@ from irispole.core.errors import UsageError
 from irispole.core.geometry import Box, Circle, Window
 from irispole.operate.monitor import server
 from irispole.operate.monitor.state import State
+from irispole.operate.monitor.watch import Standard
 from irispole.runtime.tap import Listener, Tap
 from irispole.sources import compact
 from irispole.vision.detect import Candidate
@@ -45,7 +46,8 @@ class Corridor:
         self.now_s, self._passages, self._folder = 100.0, 0, folder
 
     def open(self):
-        self.state = State(self._folder, 32.0)
+        self.state = State(self._folder, Standard(32.0))
+        self.wait(0.1)
 
     def show(self, frame, *candidates):
         self.now_s += 1 / 47
@@ -56,11 +58,11 @@ class Corridor:
         for _ in range(round(47 * seconds)):
             self.show(empty)
 
-    def walk(self, focuses=THROUGH_FOCUS, found=True, levels=(20, 110, 190), **place):
+    def walk(self, focuses=THROUGH_FOCUS, levels=(20, 110, 190), **place):
         self.wait(0.1)
         frame, self._passages = picture(levels=levels, **place), self._passages + 1
         for focus in focuses:
-            self.show(frame, *[right_eye(focus, passage=self._passages, **place)] * found)
+            self.show(frame, right_eye(focus, passage=self._passages, **place))
         self.wait(0.6)
 
     @property
@@ -87,10 +89,9 @@ def corridor(tmp_path, monkeypatch):
         ({"levels": (5, 25, 45)}, "Too dark", ""),
         ({"levels": (60, 255, 255)}, "Too bright", ""),
         ({"focuses": (8, 12, 20, 12, 8)}, "Never in focus", "focus ring"),
-        ({"focuses": (8, 10, 12, 15, 20)}, "Never in focus", "further away"),
-        ({"focuses": (20, 15, 12, 10, 8)}, "Never in focus", "nearer"),
+        ({"focuses": range(8, 20)}, "Never in focus", "focus ring"),  # the eye came no nearer
+        ({"focuses": (8, 11, 0, 0, 0, 11, 8)}, "Focus cannot be judged", "more light"),
         ({"focuses": (8, 20, 33, 20, 8)}, "Barely in focus", ""),
-        ({"found": False}, "No eyes found", ""),
     ],
 )
 def test_each_fault_gets_its_own_advice(corridor, walk, title, words):
@@ -140,10 +141,53 @@ def test_the_sharpest_eye_is_held_after_its_owner_has_gone_and_until_a_reset(cor
     shown = corridor.state.as_json()
     assert (shown["eye"]["focus"], shown["eye"]["level"], shown["eye"]["clipped"]) == (60, 110, 0)
     assert [visit["verdict"] for visit in shown["visits"]] == ["Sharp frames: 3 right"]
-    corridor.now_s += 3
-    assert list(corridor.advice) == ["No frames"]
+    for peak in (54, 45):
+        corridor.walk((8, 20, peak, peak, 20, 8))
+    assert corridor.state.as_json()["eye"]["focus"] == 60
     corridor.state.reset()
     assert "data:image" not in json.dumps(corridor.state.as_json())
+
+
+def test_the_peak_lasts_five_seconds_though_nobody_follows(corridor):
+    corridor.walk()
+    corridor.wait(4)
+    assert corridor.state.as_json()["focus"]["peak"] == 60
+    corridor.wait(1)
+    assert corridor.state.as_json()["focus"]["peak"] is None
+
+
+def lit(left_px, level):
+    pixels = np.full((256, 256), 10, np.uint8)
+    pixels[:, left_px : left_px + 150] = level
+    return StoredFrame.of(pixels)
+
+
+def test_a_figure_that_moves_is_a_person_and_a_lamp_is_not(corridor):
+    for level in [*range(10, 130, 10), *[130] * 20, *range(130, 0, -10)]:
+        corridor.show(lit(0, level))
+    assert list(corridor.advice) == ["Walk past the pole"]
+    for left_px in range(0, 100, 5):
+        corridor.show(lit(left_px, 130))
+    corridor.wait(0.1)
+    assert list(corridor.advice) == ["No eyes found"]
+
+
+@pytest.mark.parametrize(
+    ("detectd", "title"),
+    [
+        ({"running": True}, "No frames"),
+        ({"running": False}, "detectd has stopped"),
+        ({"running": True, "engine_wait_s": 2.5}, "A DPU has hung"),
+        ({"running": False, "levels": {"last_hang_s": 102}}, "A DPU has hung"),
+    ],
+)
+def test_silence_is_blamed_on_its_cause_and_a_reset_does_not_hide_it(corridor, tmp_path, detectd, title):
+    corridor.now_s += 3
+    status = {"boot": clock.boot_id(), "written_s": corridor.now_s, "levels": {}} | detectd
+    (tmp_path / "detectd.json").write_text(json.dumps(status))
+    assert list(corridor.advice) == [title]
+    corridor.state.reset()
+    assert (list(corridor.advice), corridor.state.as_json()["live"]) == ([title], False)
 
 
 def test_only_the_token_in_its_header_opens_anything_of_a_person(corridor):

@@ -1,6 +1,7 @@
 import re
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -38,13 +39,25 @@ def test_a_replay_is_shown_live_until_the_monitor_ends(page, recording, fits_a_p
             page.locator("#eye img").evaluate("i => i.decode().catch(() => 0).then(() => i.naturalWidth)")
             > 150
         )
+        advice, button = (page.locator(name).bounding_box() for name in ("#advice", "#reset"))
+        assert (button["y"], button["height"] >= 44) == (advice["y"], True)
+        for width, height in ((740, 360), (932, 430)):  # phones on their sides
+            page.set_viewport_size({"width": width, "height": height})
+            page.evaluate("scrollTo(0, 0)")
+            for name in ("#camera svg", "#focus"):
+                expect(page.locator(name)).to_be_in_viewport(ratio=0.99)
         with page.expect_response("**/reset") as reset:
             page.get_by_text("Start again").click()
         assert reset.value.status == 204
+        page.locator("#health").scroll_into_view_if_needed()
         daemons = psutil.Process(served.process.pid).children()
     assert (served.process.returncode, len(daemons)) == (0, 2)
     assert not any(daemon.is_running() for daemon in daemons)
     expect(page.locator("#link")).to_have_text("Connection lost")
+    expect(page.locator("#lost")).to_be_in_viewport(ratio=0.99)
+    with monitor(recording, f"--listen=127.0.0.1:{urlsplit(served.link).port}"):
+        expect(page.locator("#refusal")).to_contain_text("The monitor was started again")
+        expect(page.locator("#lost")).to_be_hidden()
 
 
 def test_nothing_is_shown_until_the_token_is_typed(page, recording):
@@ -55,12 +68,13 @@ def test_nothing_is_shown_until_the_token_is_typed(page, recording):
         page.keyboard.press("Enter")
         expect(page.locator("#link")).to_have_text("Wrong token")
         expect(page.locator("#view")).to_be_hidden()
-        page.get_by_label("Enter the token").fill(f" {served.token.upper()} ")
+        expect(page.get_by_label("Enter the token")).to_have_value("guess")
+        page.get_by_label("Enter the token").fill(f" {served.token.upper().replace('-', '')} ")
         page.keyboard.press("Enter")
         expect(page.locator("#advice")).to_contain_text("Never in focus")
 
 
-def test_it_follows_a_running_pole_through_a_camera_fault(page, recording):
+def test_it_follows_a_running_pole_through_a_camera_fault_and_a_hang(page, recording):
     with tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as rig:
         assert "not running" in irispole("monitor", "--listen=127.0.0.1:0", *rig.config, status=2).stderr
         rig.start_pole(recording)
@@ -73,6 +87,8 @@ def test_it_follows_a_running_pole_through_a_camera_fault(page, recording):
             expect(page.locator("#advice")).to_contain_text("No frames")
             (rig.folder / "dark").unlink()
             expect(page.locator("#link")).to_have_text("Live")
+            (rig.folder / "hang-detector").touch()
+            expect(page.locator("#advice")).to_contain_text("A DPU has hung")
 
 
 def test_a_replay_delivers_nothing_even_where_a_matcher_is_set(recording):

@@ -6,7 +6,8 @@ import yaml
 
 from irispole.core.sensor_settings import SensorSettings
 from irispole.operate.monitor.light import Light
-from irispole_sim.calibrate import FOCUS_FLOOR, SurveyedEye, propose_focus, propose_sensor
+from irispole.vision.focus import LEAST_MATCHABLE_FOCUS
+from irispole_sim.calibrate import SurveyedEye, propose_focus, propose_sensor
 from support.command import irispole
 
 
@@ -59,7 +60,7 @@ def test_recordings_that_cannot_be_gone_by_say_why(walkby, tmp_path):
     [
         ([[30, 45, 70, 50, 25]], 36),  # four fifths of the third best
         ([[70, 70, 70, 70]], 42),  # someone who stood still
-        ([[21, 22]], FOCUS_FLOOR),
+        ([[21, 22]], LEAST_MATCHABLE_FOCUS),
         ([[70, 60, 50]] * 10 + [[21]], 40),  # one blink in eleven does not set it
         ([[12, 15], []], None),
     ],

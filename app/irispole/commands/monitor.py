@@ -44,10 +44,12 @@ def monitor(recording: Path | None, address: tuple[str, int], encoding: Encoding
     platform = open_platform(**settings)
     from irispole.operate.monitor import server
     from irispole.operate.monitor.state import State
+    from irispole.operate.monitor.watch import Standard
     from irispole.operate.status import require_detectd
     from irispole.runtime.link import POLL_S
     from irispole.runtime.tap import Listener
     from irispole.sources.recording import Playback, Recording
+    from irispole.wiring.profiles import DEFAULT
     from irispole.wiring.rehearsal import Rehearsal
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -60,7 +62,8 @@ def monitor(recording: Path | None, address: tuple[str, int], encoding: Encoding
         else:
             require_detectd(platform.config.pole.run)
         os.nice(_NICENESS)
-        state, token = State(platform.config.pole.run, platform.focus_limit, name), server.new_token()
+        standard = Standard(platform.config.filter.least_focus, measured_by_pole=platform.profile is DEFAULT)
+        state, token = State(platform.config.pole.run, standard, name), server.new_token()
         tap = stack.enter_context(closing(Listener(platform.config.pole.run)))
         server.serve(socket, server.application(state, token))
         if not server.on_loopback(socket):

@@ -121,6 +121,7 @@ class Service:
     def _publish(self, running: bool = True) -> None:
         moment = {"boot": clock.boot_id(), "written_s": clock.now_s(), "running": running}
         moment["stopped"] = self.stop.is_set()  # on purpose
+        moment["engine_wait_s"] = clock.now_s() - (self._engine_called_s or clock.now_s())
         with suppress(OSError):  # the doctor reports a status that has gone stale
             replace_file(
                 self.folder / f"{self.name}.json", json.dumps(self.health.snapshot() | moment).encode()

@@ -19,6 +19,7 @@ from irispole.vision.edge_blur import blur_from_slopes, edge_blur
 from irispole.vision.resample import block_sums, noise_level
 
 UNKNOWN_FOCUS = 0.0  # the picture is too dark, noisy or flat to tell
+LEAST_MATCHABLE_FOCUS = 20.0  # under it, a pattern begins not to match the same eye's sharpest
 _WIDTH_PER_SIGMA = 2.355  # at half height
 _EDGE_RANGE = 8.0  # the most blur that the pupil's edge can measure
 _SURELY_BLURRED, _PLAINLY_BLURRED = 10.0, 16.0  # by the whole crop, which reads up to 7 in a sharp eye

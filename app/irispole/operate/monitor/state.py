@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections import Counter
 from pathlib import Path
@@ -10,62 +11,74 @@ from typing import Any
 from irispole.core import clock
 from irispole.core.values import LEFT, RIGHT, UNKNOWN
 from irispole.operate.monitor import light
-from irispole.operate.monitor.advice import NO_FRAMES, advise
-from irispole.operate.monitor.watch import Look, Visit, Watch
+from irispole.operate.monitor.advice import HUNG, NO_FRAMES, STOPPED, WAITING, Advice, advise
+from irispole.operate.monitor.visit import Look, Visit
+from irispole.operate.monitor.watch import Standard, Watch
 from irispole.operate.page import data_uri, eye_name, sketch
 from irispole.operate.status import gather
+from irispole.runtime.service import read_status
 from irispole.sources import compact
 from irispole.sources.images import jpeg
 from irispole.vision.resample import box_filter
 
 _SILENCE_S = 2.0
+_STUCK_S = 1.0  # a network takes milliseconds
+_RESTARTING_S = 60.0
 _EYE_QUALITY = 92
 
 
 class State:
     """Safe to use from any thread."""
 
-    def __init__(self, run_folder: Path, focus_limit: float | None, replayed: str | None = None) -> None:
+    def __init__(self, run_folder: Path, standard: Standard, replayed: str | None = None) -> None:
         """`replayed` names the recording that stands in for the camera."""
-        self._run_folder, self._focus_limit, self._replayed = run_folder, focus_limit, replayed
+        self._run_folder, self._standard, self._replayed = run_folder, standard, replayed
         self._lock = threading.Lock()
+        self._opened_s, self._shown_s = clock.now_s(), -math.inf
         self.reset()
 
     def reset(self) -> None:
         """Forgets every eye, and counts from now."""
         with self._lock:
-            self._watch, self._began_s = Watch(), clock.now_s()
+            self._watch = Watch(self._standard)
             self._before = gather(self._run_folder)["counts"]
 
     def show(self, encoded: bytes) -> None:
-        with self._lock:
-            self._watch.show(compact.decode(encoded), clock.now_s())
+        recorded = compact.decode(encoded)
+        if isinstance(recorded.frame, compact.CompactFrame):  # a lost frame is no sign of life
+            with self._lock:
+                self._shown_s = clock.now_s()
+                self._watch.show(recorded, self._shown_s)
 
     def as_json(self) -> dict[str, Any]:
         with self._lock:
             watch, now_s = self._watch, clock.now_s()
-            frame, candidates, focus, eye, peak = (
-                watch.frame,
-                watch.candidates,
-                watch.focus,
-                watch.eye,
-                watch.peak,
-            )
-            visits, live = watch.visits(now_s), now_s - max(watch.shown_s, self._began_s) < _SILENCE_S
+            frame, candidates, focus = watch.frame, watch.candidates, watch.focus
+            eye, peak, visits = watch.eye(now_s), watch.peak(now_s), watch.visits(now_s)
+        live = now_s - self._shown_s < _SILENCE_S
+        fault = self._fault(live, now_s)
         return {
             "live": live,
+            "fault": fault and vars(fault),
             "replayed": self._replayed,
-            "advice": [vars(advice) for advice in (advise(visits) if live else [NO_FRAMES])],
+            "advice": [vars(advice) for advice in ([fault] if fault else advise(visits))],
             "frame": frame and sketch(frame.shape, jpeg(frame.thumbnail), map(vars, candidates)),
-            "focus": {
-                "now": focus if live else None,
-                "peak": peak and peak.focus,
-                "limit": self._focus_limit,
-            },
+            "focus": {"now": focus if live else None, "peak": peak, "limit": self._standard.limit},
             "eye": eye and _eye(eye, now_s),
             "visits": [_visit(visit, now_s) for visit in visits],
             "health": self._health(),
         }
+
+    def _fault(self, live: bool, now_s: float) -> Advice | None:
+        """What must be mended before aim and focus matter."""
+        detectd, segmentd = (read_status(self._run_folder, name) for name in ("detectd", "segmentd"))
+        if _has_hung(segmentd, now_s) or (not live and _has_hung(detectd, now_s)):
+            return HUNG
+        if live:
+            return None
+        if now_s - self._opened_s < _SILENCE_S:
+            return WAITING
+        return NO_FRAMES if gather(self._run_folder)["running"]["detectd"] else STOPPED
 
     def _health(self) -> list[dict[str, str]]:
         status = gather(self._run_folder)
@@ -88,6 +101,13 @@ class State:
         return [{"name": name, "value": value, "tone": "" if fine else "bad"} for name, value, fine in rows]
 
 
+def _has_hung(status: dict[str, Any], now_s: float) -> bool:
+    """Whether a daemon is waiting for its DPU, or has just given up on it."""
+    gave_up_s = status.get("levels", {}).get("last_hang_s", -math.inf)
+    restarting = not status.get("running") and now_s - gave_up_s < _RESTARTING_S
+    return bool(restarting or status.get("engine_wait_s", 0) > _STUCK_S)
+
+
 def _eye(look: Look, now_s: float) -> dict[str, Any]:
     return {
         "image": data_uri(jpeg(look.crop.pixels, _EYE_QUALITY)),
@@ -106,10 +126,10 @@ def _visit(visit: Visit, now_s: float) -> dict[str, Any]:
     counts += [f"{visit.sharp[UNKNOWN]} of one eye"] * bool(visit.sharp[UNKNOWN])
     if not visit.best:
         tone, verdict = "bad", "No eyes found"
+    elif counts:
+        tone, verdict = "good", f"Sharp frames: {', '.join(counts)}"
     else:
-        tone, verdict = (
-            ("good", f"Sharp frames: {', '.join(counts)}") if counts else ("warn", "Never in focus")
-        )
+        tone, verdict = "warn", "Focus cannot be judged" if visit.focus_unknown else "Never in focus"
     return {
         "image": data_uri(jpeg(box_filter(visit.thumbnail, 2))),
         "age_s": now_s - visit.seen_s,
