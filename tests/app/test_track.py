@@ -26,15 +26,25 @@ def track(frames):
 BOTH = [(0, "right"), (0, "left")]
 
 
-@given(st.floats(0, 200), st.floats(0, 6.3), st.lists(st.sampled_from(["RL", "R", "L", ""]), max_size=15))
+@given(st.floats(0, 200), st.floats(0, 6.3), st.lists(st.sampled_from(["RL", "R", "L", "gap"]), max_size=8))
 def test_a_walker_keeps_passage_and_sides_whichever_eyes_are_seen(speed_px, heading, seen):
-    seen = ["RL", "RL", *seen]
+    seen = [sides for each in ["gap", *seen] for sides in (["", "RL", "RL"] if each == "gap" else [each])]
     frames = [face(n * cmath.rect(speed_px, heading), 0.8 * 1.02**n, sides) for n, sides in enumerate(seen)]
     assert track(frames) == [[BOTH["RL".index(side)] for side in sides] for sides in seen]
 
 
+def test_after_a_gap_one_eye_alone_has_no_side_and_vouches_for_no_other():
+    after = track([face(), face(), [], face(sides="R"), face(sides="L")])[-2:]
+    assert after == [[(0, "unknown")], [(1, "unknown")]]
+
+
 def test_one_eye_cannot_tell_its_side_until_the_other_shows():
-    assert track([face(sides="L"), face(), face(sides="L")]) == [[(0, "unknown")], BOTH, [(0, "left")]]
+    assert track([face(sides="L"), face(), face(), face(sides="L")]) == [
+        [(0, "unknown")],
+        BOTH,
+        BOTH,
+        [(0, "left")],
+    ]
 
 
 def test_the_next_in_a_row_is_a_new_passage_even_with_no_gap():

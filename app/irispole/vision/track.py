@@ -37,9 +37,11 @@ _UNKNOWN_SPEED = 70.0  # a second: the further reach of a face that has been see
 _MOST_LONE_REACH = _USUAL_SPACING / 2  # or it could be the other eye
 _SPACING_SLACK, _DIAMETER_SLACK = 0.08, 0.28  # the detector's error in each measure of a face's size
 _GROWTH_PER_S, _SHRINKING_PER_S = 2.2, 0.3  # for someone close and fast, and someone who leans back
+_SURELY_SMALLER = 0.92  # of the diameter
 _MOST_SHAPE_CHANGE = 1.8
 _VELOCITY_GAIN, _DIAMETER_GAIN, _SHAPE_GAIN = 0.6, 0.5, 0.3  # how far each moves towards a new measurement
 
+_SURE_PAIR_FRAMES = 2  # before one eye alone keeps its side
 _PERSON_FRAMES = 5  # a face seen in fewer is a flicker
 
 
@@ -65,17 +67,11 @@ class _Face:
     shape: complex | None = None  # from the right eye to the left; None for a lone eye
     velocity: complex | None = None  # in pixels a second
     frames: int = 1
-    lost: bool = False  # it has been out of view since its two eyes were last seen together
+    paired_frames: int = 0  # in which both eyes were seen, since it was last out of view
     passage: int | None = None
     odd_frames: int = 0  # in a row, in which its eyes did not look like one face's
     # The same for a lone eye, beside each other one.
     apart_frames: WeakKeyDictionary[_Face, int] = field(default_factory=WeakKeyDictionary)
-
-    @property
-    def lone_eye(self) -> _Eye | None:
-        """If it is free to be paired: a lost face may have claimed someone else's, on the wrong side."""
-        (side, eye), *fellow = self.view.items()
-        return eye if side == UNKNOWN or (self.lost and not fellow) else None
 
     def views(self, eyes: Sequence[_Eye], time_s: float) -> list[tuple[_View, float]]:
         """Each way to see this face among these eyes, and how far from its expected place it then is."""
@@ -91,8 +87,12 @@ class _Face:
             for left, left_miss in near.get(LEFT, ())
         ]
         views = [(pair, miss) for pair, miss in pairs if self._shape_fits(pair)]
-        if views and not any(self._size_fits(pair, gap_s) for pair, _ in views):
-            return []  # another face, in this one's place
+        smaller = [
+            self._has_shrunk(pair, gap_s) and _diameter(pair) < _SURELY_SMALLER * self.diameter
+            for pair, _ in views
+        ]
+        if smaller and all(smaller):
+            return []  # the next in a row appears where the last one was, but further away
         for side, options in near.items():
             views += [({side: eye}, miss) for eye, miss in options if miss < _MOST_LONE_REACH]
         return [(view, miss) for view, miss in views if self._size_fits(view, gap_s)]
@@ -106,9 +106,12 @@ class _Face:
             )
         self.diameter += _DIAMETER_GAIN * (_diameter(view) - self.diameter)
         if self.shape and len(view) == 2:
-            self.lost = False
+            self.paired_frames += 1
             self.shape = _towards(self.shape, _shape(view), _SHAPE_GAIN)
             self.odd_frames = 0 if _like_a_face(self.shape, view) else self.odd_frames + 1
+        elif self.paired_frames < _SURE_PAIR_FRAMES:  # it may be someone else's eye, on either side
+            (eye,) = view.values()
+            view, self.shape, self.odd_frames = {UNKNOWN: eye}, None, 0
         self.view, self.seen_s, self.frames = view, time_s, self.frames + 1
 
     def _expected(self, gap_s: float) -> dict[str, complex]:
@@ -124,12 +127,18 @@ class _Face:
         return self.shape is not None and abs(_shape(pair) - self.shape) < _MOST_SHAPE_CHANGE
 
     def _size_fits(self, view: _View, gap_s: float) -> bool:
-        """The next in a row appears where the last one was, but further away. Spacing shows that best."""
+        growth, slack = self._growth(view)
+        return growth <= slack + _GROWTH_PER_S * gap_s and not self._has_shrunk(view, gap_s)
+
+    def _has_shrunk(self, view: _View, gap_s: float) -> bool:
+        growth, slack = self._growth(view)
+        return growth < -slack - _SHRINKING_PER_S * gap_s
+
+    def _growth(self, view: _View) -> tuple[float, float]:
+        """And how far out it may be. The spacing of a pair shows it best."""
         if len(view) == len(self.view) == 2:
-            growth, slack = math.log(abs(_across(view)) / abs(_across(self.view))), _SPACING_SLACK
-        else:
-            growth, slack = math.log(_diameter(view) / self.diameter), _DIAMETER_SLACK
-        return -slack - _SHRINKING_PER_S * gap_s <= growth <= slack + _GROWTH_PER_S * gap_s
+            return math.log(abs(_across(view)) / abs(_across(self.view))), _SPACING_SLACK
+        return math.log(_diameter(view) / self.diameter), _DIAMETER_SLACK
 
 
 class Tracker:
@@ -145,7 +154,7 @@ class Tracker:
         in_view, unclaimed = self._follow(_eyes(candidates), time_s)
         unseen = [face for face in self._faces if face not in in_view]
         for face in unseen:
-            face.lost = True
+            face.paired_frames = 0
         in_view = [part for face in in_view for part in _parted(face)]
         in_view = _paired(in_view + [_Face({UNKNOWN: eye}, time_s, eye.diameter) for eye in unclaimed])
         self._faces = in_view + unseen
@@ -196,7 +205,7 @@ def _parted(face: _Face) -> list[_Face]:
 
 def _paired(faces: list[_Face]) -> list[_Face]:
     """Joins the lone eyes that belong together, the likeliest first."""
-    lone = {face: eye for face in faces if (eye := face.lone_eye)}
+    lone = {face: face.view[UNKNOWN] for face in faces if UNKNOWN in face.view}
     options = []
     for right, left in itertools.combinations(sorted(lone, key=lambda face: lone[face].place.real), 2):
         view = {RIGHT: lone[right], LEFT: lone[left]}
@@ -210,7 +219,7 @@ def _paired(faces: list[_Face]) -> list[_Face]:
         if right in lone and left in lone:
             older, newer = sorted((right, left), key=lambda face: -face.frames)
             older.view, older.shape, older.diameter = view, shape, (right.diameter + left.diameter) / 2
-            older.lost = False
+            older.paired_frames = 1
             del lone[right], lone[left]
             faces = [face for face in faces if face is not newer]
     return faces
