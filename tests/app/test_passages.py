@@ -143,3 +143,9 @@ def test_a_lone_eye_learns_its_side_and_is_checked_against_both():
     lone = [seen(0, iris="A left", side="unknown")]
     assert passages(lone, face(1, "A")) == {0: A}
     assert passages(lone, face(1, "B")) == {0: {"A left as unknown"}, -1: B}
+
+
+def test_an_eye_joins_its_fellow_only_once_they_are_seen_together():
+    left, right = face(0, "A", sides=["left"]), face(1, "A", sides=["right"])
+    assert passages(left, right) == {0: {"A left"}, -1: {"A right"}}
+    assert passages(left, right, face(2, "A")) == {0: A}

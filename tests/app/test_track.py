@@ -104,3 +104,9 @@ def test_a_candidate_that_a_rule_rejected_is_not_followed():
 def test_a_face_that_has_left_gives_no_side_to_the_next_one():
     """The newcomer's left eye appears where the right eye was."""
     assert [side for _, side in track([face(), face(), [], [], face(648 + 2048j)])[-1]] == ["right", "left"]
+
+
+def test_beside_someone_else_two_sharp_eyes_must_first_move_together():
+    other = face(3000 + 400j, 0.55)
+    first, second = (eyes[2:] for eyes in track([other, *[other + face(sharp=True)] * 2])[1:])
+    assert (first, second) == ([(1, "unknown"), (2, "unknown")], [(1, "right"), (1, "left")])

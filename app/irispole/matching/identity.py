@@ -3,6 +3,7 @@
 Someone who steps into another's place continues that track, and someone hidden for a moment may start a
 new one. So an eye that surely matches one seen just before is that eye, whatever its track. One that does
 not is taken on trust only while its track has been in sight without a break, and no iris contradicts it.
+Two eyes are one person's only if they have been seen in one frame, as one face.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import itertools
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from irispole.core.values import LEFT, RIGHT, UNKNOWN, Sighting
 from irispole.matching.comparison import different_eyes, same_eye
@@ -18,7 +20,7 @@ from irispole.matching.template import Template
 
 _LONGEST_STEP_FRAMES = 2  # between sightings; a longer one is a break
 _REJOINING_S = 0.25  # after this, the same iris on another track is another passage
-_REMEMBERED_PEOPLE = 64
+_REMEMBERED_PEOPLE, _REMEMBERED_TRACKS = 64, 1024
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,15 @@ class _Person:
                 return self.eyes[known_side]
         return None
 
-    def could_own(self, templates: dict[str, Template]) -> bool:
+    def could_own(self, templates: dict[str, Template], beside_own_eye: bool) -> bool:
+        """Whether these eyes, which matched none of theirs, may be taken on trust."""
         own = self.templates
         if not (templates and own):
             return True
-        return self.vouched and not _contradicts(templates, own) and not _contradicts(own, templates)
+        linked = beside_own_eye or any(side in own for side in templates)
+        return (
+            linked and self.vouched and not _contradicts(templates, own) and not _contradicts(own, templates)
+        )
 
     def take(self, look: Look, recognised: KnownEye | None) -> KnownEye:
         self.last, witness = look
@@ -75,11 +81,17 @@ class _Person:
         return eye
 
 
+class _Match(NamedTuple):
+    person: _Person
+    eye: KnownEye
+
+
 class Identifier:
     """Passages keep their tracks' numbers. Those that are split off a track count down from -1."""
 
     def __init__(self) -> None:
         self._people: deque[_Person] = deque(maxlen=_REMEMBERED_PEOPLE)  # the last seen first
+        self._used_tracks: deque[tuple[str, int]] = deque(maxlen=_REMEMBERED_TRACKS)
         self._split_passages = itertools.count(-1, -1)
 
     def identify(self, face: Sequence[Look]) -> list[KnownEye]:
@@ -89,11 +101,13 @@ class Identifier:
         if current and now.frame - current.last.frame > _LONGEST_STEP_FRAMES:
             current.vouched = False
         matches = [self._recognise(look) for look in face]
+        if len(face) == 2 and matches[0] and matches[1]:
+            matches[0], matches[1] = self._joined(face, matches[0], matches[1])
         for person, _ in filter(None, matches):
             person.vouched, current = True, person
         unmatched = [look for look, match in zip(face, matches, strict=True) if not match]
         templates = {sighting.side: witness.template for sighting, witness in unmatched if witness}
-        if current is None or not current.could_own(templates):
+        if current is None or not current.could_own(templates, beside_own_eye=any(matches)):
             current = _Person(self._new_passage(now), now)
         eyes = []
         for look, match in zip(face, matches, strict=True):
@@ -102,11 +116,23 @@ class Identifier:
             self._remember(person)
         return eyes
 
-    def _recognise(self, look: Look) -> tuple[_Person, KnownEye] | None:
+    def _joined(self, face: Sequence[Look], first: _Match, second: _Match) -> tuple[_Match, _Match]:
+        """Two eyes that were each seen alone, and are now one face, become one person."""
+        if first.person is second.person or len(first.person.eyes) > 1 or len(second.person.eyes) > 1:
+            return first, second
+        track = face[0][0].passage
+        kept, gone = sorted((first.person, second.person), key=lambda person: person.passage != track)
+        kept.eyes = {}
+        for (sighting, _), (_, eye) in zip(face, (first, second), strict=True):
+            eye.passage, eye.side, kept.eyes[sighting.side] = kept.passage, sighting.side, eye
+        self._people.remove(gone)
+        return _Match(kept, first.eye), _Match(kept, second.eye)
+
+    def _recognise(self, look: Look) -> _Match | None:
         sighting, witness = look
         for person in self._candidates(sighting):
             if witness and (eye := person.recognise(sighting.side, witness.template)):
-                return person, eye
+                return _Match(person, eye)
         return None
 
     def _candidates(self, now: Sighting) -> Iterator[_Person]:
@@ -118,8 +144,11 @@ class Identifier:
                 yield person
 
     def _new_passage(self, now: Sighting) -> int:
-        taken = any((p.last.stream, p.passage) == (now.stream, now.passage) for p in self._people)
-        return next(self._split_passages) if taken else now.passage
+        track = now.stream, now.passage
+        if track in self._used_tracks:
+            return next(self._split_passages)
+        self._used_tracks.append(track)
+        return now.passage
 
     def _remember(self, person: _Person) -> None:
         if person in self._people:

@@ -156,7 +156,8 @@ class Tracker:
         for face in unseen:
             face.paired_frames = 0
         in_view = [part for face in in_view for part in _parted(face)]
-        in_view = _paired(in_view + [_Face({UNKNOWN: eye}, time_s, eye.diameter) for eye in unclaimed])
+        newcomers = [_Face({UNKNOWN: eye}, time_s, eye.diameter) for eye in unclaimed]
+        in_view = _paired(in_view + newcomers, crowded=bool(self._faces) or len(newcomers) > 2)
         self._faces = in_view + unseen
         assigned = list(candidates)
         for face in in_view:
@@ -203,8 +204,11 @@ def _parted(face: _Face) -> list[_Face]:
     return [sharper, softer]
 
 
-def _paired(faces: list[_Face]) -> list[_Face]:
-    """Joins the lone eyes that belong together, the likeliest first."""
+def _paired(faces: list[_Face], crowded: bool) -> list[_Face]:
+    """Joins the lone eyes that belong together, the likeliest first.
+
+    In a crowd, two sharp eyes wait a frame to show that they move together, since both will be delivered.
+    """
     lone = {face: face.view[UNKNOWN] for face in faces if UNKNOWN in face.view}
     options = []
     for right, left in itertools.combinations(sorted(lone, key=lambda face: lone[face].place.real), 2):
@@ -212,7 +216,9 @@ def _paired(faces: list[_Face]) -> list[_Face]:
         apart_frames = right.apart_frames.get(left, 0)
         shape = _across(view) / ((right.diameter + left.diameter) / 2)
         if apart_frames < _DOUBTFUL_FRAMES and _like_a_face(shape, view) and _in_step(right, left):
-            options.append((right, left, view, shape))
+            untried = right.velocity is None or left.velocity is None
+            if not (crowded and untried and lone[right].sharp and lone[left].sharp):
+                options.append((right, left, view, shape))
         else:
             right.apart_frames[left] = left.apart_frames[right] = apart_frames + 1
     for right, left, view, shape in sorted(options, key=lambda option: abs(option[3] - _USUAL_SPACING)):
