@@ -1,8 +1,8 @@
 """The pole's command on a PC, with a camera that loops a recording and switches that cause faults.
 
 Run it in a folder that holds walk.irisrec. A file there named `dark` stops the sensor, `silent` holds it
-up, and `hang-detector` or `hang-segmenter` hangs that engine. The id of all that reaches the spool's file
-goes into `spooled`, as the record to check the site against.
+up, `queued` keeps its late frames, and `hang-detector` or `hang-segmenter` hangs that engine. The id of all
+that reaches the spool's file goes into `spooled`, as the record to check the site against.
 """
 
 import itertools
@@ -37,7 +37,7 @@ class Camera:
                 raise IrispoleError("no frame for 1 s: none began to arrive")
             late_s = time.monotonic() - start_s - index / self.fps
             time.sleep(max(-late_s, 0))
-            if late_s > 3 / self.fps:
+            if late_s > 3 / self.fps and not Path("queued").exists():
                 yield LostFrame(index, index / 47, "dropped")
             else:
                 yield replace(frame, index=index, time_s=index / 47)
