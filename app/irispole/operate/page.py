@@ -16,6 +16,7 @@ _HERE = Path(__file__).parent
 # Only those reasons that do not read well as they are.
 _REASONS = {
     "eye_without_iris": "no iris in the eye",
+    "focus_unknown": "too dark or noisy to judge the focus",
     "iris_outside_eye": "iris outside any eye",
     "iris_size": "iris of an unlikely size",
     "link_full": "segmentd was not listening",
@@ -23,7 +24,8 @@ _REASONS = {
     "no_circle": "no circle fits",
     "no_iris": "no iris found",
     "no_pupil": "no pupil found",
-    "occluded": "iris too covered",
+    "no_texture": "too plain to be an iris",
+    "occluded": "iris too covered, or overexposed",
     "pupil_size": "pupil of an unlikely size",
     "ring_overflow": "dropped from the full ring",
     "unfinished": "never reached the segmenter",

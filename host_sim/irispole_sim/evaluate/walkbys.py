@@ -154,7 +154,7 @@ def _replay(assembly: Assembly, film: Film, out: Path) -> None:
     folder.touch(FRAMES, PASSAGES)
     with assembly.segmentd([folder]) as segmentd, ThreadPoolExecutor(1) as pool:
         finished = pool.submit(segmentd.run)
-        finished.add_done_callback(lambda done: done.exception() and assembly.stop.set())
+        finished.add_done_callback(lambda done: assembly.stop.set() if done.exception() else None)
         try:
             with assembly.detectd(folder) as detectd:
                 detectd.stream("film", film)
