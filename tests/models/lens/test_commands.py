@@ -24,11 +24,13 @@ def test_a_site_trains_a_model_and_segments_with_it(simulated, tmp_path):
     irispole("segment", *images, "--out", tmp_path / "out", "--lens-model", tmp_path / "site.json")
     textured = [line["lens"]["verdict"] == "textured" for line in lines(tmp_path / "out/results.jsonl")]
     assert sum(textured[:10]) >= 9 > 1 >= sum(textured[10:])
+    tested = irispole("lens", "evaluate", simulated, "--lens-model", tmp_path / "site.json").stdout
+    assert tested.splitlines()[-1] in printed
 
 
 def test_the_papers_experiment_gives_its_tables(simulated, tmp_path):
     rows = (simulated / "index.csv").read_text().splitlines()
-    (simulated / "few.csv").write_text("\n".join(row.rsplit(",", 1)[0] for row in rows[:151]))
+    (simulated / "few.csv").write_text("\n".join(row.rsplit(",", 2)[0] for row in rows[:151]))
     printed = irispole("lens", "evaluate", simulated / "few.csv").stdout
     assert re.findall(r"^Table \d", printed, re.MULTILINE) == ["Table 4", "Table 5", "Table 6"]
     assert all(word in printed for word in ("APCER", "BPCER", "Ant colony", "Random", "L1"))
