@@ -71,7 +71,8 @@ ifneq ($(ONLY),crowds)
 	$(BIN)/irispole evaluate profiles $(IRISPOLE_DATA) --page docs/accuracy.md
 endif
 ifneq ($(ONLY),profiles)
-	$(BIN)/irispole evaluate crowds --faces $(IRISPOLE_DATA)/faces --eyes $(IRISPOLE_DATA)/utiris --page docs/accuracy.md
+	$(BIN)/irispole evaluate crowds --faces $(IRISPOLE_DATA)/faces --eyes $(IRISPOLE_DATA)/utiris --seed 400 \
+		--page docs/accuracy.md
 endif
 	@$(MAKE) --no-print-directory figures
 
