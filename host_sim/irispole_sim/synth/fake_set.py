@@ -96,7 +96,7 @@ def _marked(rng: Generator, eye: LabelledEye) -> Gray:
     """With what real irises have that looks like ink: freckles, nodules, furrows and a dark limbus."""
     x, y, r = eye.iris_circle
     shape = eye.image.shape
-    marks = np.zeros(shape, np.float32)
+    marks: Floats = np.zeros(shape, np.float32)
     if rng.random() < 0.3:
         depth, ring = rng.uniform(-0.35, 0.3), rng.uniform(0.65, 0.85)
         for angle in rng.uniform(0, math.tau, rng.integers(2, 24)):
