@@ -111,7 +111,7 @@ def _marked(rng: Generator, eye: LabelledEye) -> Gray:
     if rng.random() < 0.3:
         marks -= rng.uniform(0, 0.3) * (1 - camera.ellipse(shape, x, y, (r, r), rng.uniform(0.1, 0.35)))
     if rng.random() < 0.4:  # melanin darkens the whole of it
-        marks -= rng.uniform(0, 0.4)
+        marks = marks - rng.uniform(0, 0.4)
     inside = cv2.GaussianBlur(eye.mask / np.float32(255), (0, 0), r * rng.uniform(0.01, 0.04))
     return camera.to_bytes(eye.image * np.exp(marks * inside))
 
