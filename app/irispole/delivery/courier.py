@@ -21,8 +21,9 @@ HEARTBEAT_S = 1.0
 _IN_FLIGHT = 4  # few, so that a new passage never waits behind a backlog
 _RESEND_S, _PARKED_S, _TIDY_S = 1.5, 60.0, 30.0
 _CONNECTED_S = 2.5 * HEARTBEAT_S
-# With no word from the site for this long, connect again. A link that is full of our data answers late.
-_IDLE_PATIENCE_S, _BUSY_PATIENCE_S = 3.0, 10.0
+# With no word from the site for this long, connect again. A link that is full of our data answers late,
+# so each time that it gives up on a delivery it waits twice as long for the next.
+_IDLE_PATIENCE_S, _BUSY_PATIENCE_S, _MOST_PATIENCE_S = 3.0, 10.0, 160.0
 _POLL_S = 0.1
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,7 @@ class Courier:
         self._beat = self._answered_beat = 0
         self._in_flight: dict[str, _Sent] = {}  # by id
         self._tickets: dict[str, int] = {}  # of all that were sent, since an answer may come late
+        self._busy_patience_s = _BUSY_PATIENCE_S
         self._parked: set[int] = set()
         self._tidied_s = self._unparked_s = clock.now_s()
         self._closing = self._was_connected = False
@@ -92,6 +94,8 @@ class Courier:
                 # A new socket each time, since ZeroMQ gives up for good on a peer that once refused it.
                 with self._route.connect(context) as link:
                     self._carry(link)
+                if self._in_flight:
+                    self._busy_patience_s = min(2 * self._busy_patience_s, _MOST_PATIENCE_S)
                 self._in_flight = {}
 
     def _carry(self, link: zmq.Socket[bytes]) -> None:
@@ -110,7 +114,7 @@ class Courier:
                 self._bell.recv(4096)
             while link.poll(0) and not self._closing:
                 self._hear(link.recv())
-            patience_s = _BUSY_PATIENCE_S if self._in_flight else _IDLE_PATIENCE_S
+            patience_s = self._busy_patience_s if self._in_flight else _IDLE_PATIENCE_S
             if clock.now_s() - max(opened_s, self._answered_s) > patience_s:
                 return
 
@@ -151,7 +155,9 @@ class Courier:
             self._clock, self._answered_s = reply, clock.now_s()
             self._answered_beat = self._beat if reply.beat is None else reply.beat
         elif (ticket := self._tickets.pop(reply.id, None)) is not None:
-            self._in_flight.pop(reply.id, None)
+            sent = self._in_flight.pop(reply.id, None)
+            if sent and clock.now_s() - sent.at_s < _RESEND_S:
+                self._busy_patience_s = _BUSY_PATIENCE_S
             if isinstance(reply, wire.Refused) and reply.reason != wire.MALFORMED:
                 self._parked.add(ticket)  # such as a key that the site has yet to restore
                 self._note("parked")

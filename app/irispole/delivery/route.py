@@ -13,8 +13,6 @@ from irispole.protocol import keys, wire
 
 _QUEUE_MESSAGES = 16
 _CONNECT_MS, _HANDSHAKE_MS = 2000, 5000
-# The site's messages are acknowledged on the same wire, so a slow link must not hold many seconds of ours.
-_SEND_BUFFER_BYTES = 16 * 1024
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Route:
         link.curve_serverkey = self.matcher_key
         link.immediate, link.linger, link.ipv6 = 1, 0, int("[" in self.address)
         link.sndhwm = link.rcvhwm = _QUEUE_MESSAGES
-        link.sndbuf, link.maxmsgsize = _SEND_BUFFER_BYTES, most_reply_bytes
+        link.maxmsgsize = most_reply_bytes
         link.reconnect_ivl, link.reconnect_ivl_max = 100, 500
         link.connect_timeout, link.handshake_ivl = _CONNECT_MS, _HANDSHAKE_MS
         link.connect(self.address)
