@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import osdp
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from irispole.cli import main
 from irispole.core import clock
 from irispole.core.config import DoorSettings
 from irispole.core.errors import UsageError
@@ -71,12 +73,14 @@ def test_no_read_is_made_of_a_card_that_is_missing_too_large_or_another_persons_
 def test_a_gallery_that_is_unconfirmed_too_old_or_from_another_encoder_matches_nobody():
     gallery, samples = GalleryCopy(26, most_age_s=100), [Sample("left", Template.from_bytes(iris(0)))]
     gallery.put(Entry("ada", None, [("left", iris(0))]))
-    assert gallery.search(samples, "encoder", 1e-5).reason == "no_gallery"
+    assert gallery.search(samples, 1e-5).reason == "no_gallery"
     gallery.confirm("encoder", clock.now_s() - 101)
-    assert gallery.search(samples, "encoder", 1e-5).reason == "gallery_too_old"
+    assert gallery.search(samples, 1e-5).reason == "gallery_too_old"
     gallery.confirm("encoder", clock.now_s())
-    assert gallery.search(samples, "newer", 1e-5).reason == "other_encoder"
-    assert gallery.search(samples, "encoder", 1e-5).person == "ada"
+    gallery.pole_encoder = "newer"
+    assert gallery.search(samples, 1e-5).reason == "other_encoder"
+    gallery.pole_encoder = "encoder"
+    assert gallery.search(samples, 1e-5).person == "ada"
 
 
 ADA, STRANGER = {"left": 0, "right": 1}, {"left": 100, "right": 101}
@@ -95,9 +99,10 @@ def decisions(*steps, rates=None):
     """Each step is a frame, its looks and the pending passages. Each decision comes with its frame."""
     gallery = gallery_of(ada="1")
 
-    def search(samples, encoder, rate):
-        rates is None or rates.append(rate)
-        return gallery.search(samples, encoder, rate)
+    def search(samples, rate):
+        if rates is not None:
+            rates.append(rate)
+        return gallery.search(samples, rate)
 
     passers, found = Passers(search, 1e-5, patience_frames=47), []
     for frame, looks, *pending in (*steps, (sys.maxsize, [])):
@@ -217,6 +222,19 @@ def test_pairing_takes_the_key_that_the_panel_sets(cable):
     key = panel_key.generate()
     with ThreadPoolExecutor() as pool, contextlib.closing(Panel(cable, key, flags=[])):
         assert pool.submit(osdp_reader.pair, DoorSettings(cable.port), 60).result() == key
+
+
+def test_the_command_takes_a_key_as_windows_saves_it_and_never_overwrites_one_unasked(tmp_path):
+    def run(*arguments):
+        return CliRunner().invoke(main, ["panel-key", f"--set=pole.data_folder={tmp_path}", *arguments])
+
+    key = panel_key.generate()
+    (tmp_path / "key.txt").write_text(key.hex(" ").upper() + "\r\n", "utf-8-sig")
+    assert run(f"--from={tmp_path}/key.txt").exit_code == 0
+    assert (run().exit_code, panel_key.read(tmp_path / "keys")) == (2, key)
+    printed = run("--replace").output
+    assert key.hex() not in printed
+    assert panel_key.read(tmp_path / "keys").hex() in printed
 
 
 def test_a_key_is_read_as_panels_show_it_and_a_guessable_one_is_refused():

@@ -46,6 +46,7 @@ class Doord:
             self.health.beat()
             if progress is None:
                 continue
+            self.gallery.pole_encoder = progress.encoder
             lap = self.health.stopwatch()
             decisions = list(passers.advance(progress))
             if any(look.templates for look in progress.looks):

@@ -30,6 +30,7 @@ class GalleryCopy:
         self._holders: Counter[CardRead | None] = Counter()
         self._encoder: str | None = None
         self._confirmed_s: float | None = None
+        self.pole_encoder: str | None = None  # segmentd's, once it has been heard from
 
     @classmethod
     def of(cls, whole: Whole, wiegand_bits: int) -> GalleryCopy:
@@ -58,6 +59,8 @@ class GalleryCopy:
         age_s = self.age_s
         if age_s is None:
             return "no_gallery"
+        if self.pole_encoder not in (None, self._encoder):
+            return "other_encoder"
         return "gallery_too_old" if age_s > self._most_age_s else None
 
     def put(self, entry: Entry) -> None:
@@ -84,12 +87,10 @@ class GalleryCopy:
         with self._lock:
             self._encoder = self._confirmed_s = None
 
-    def search(self, samples: Sequence[Sample], encoder: str, false_accept_rate: float) -> Decision:
+    def search(self, samples: Sequence[Sample], false_accept_rate: float) -> Decision:
         with self._lock:
             if fault := self.fault:
                 return Decision(REFUSED, reason=fault)
-            if encoder != self._encoder:
-                return Decision(REFUSED, reason="other_encoder")
             return decide(self._gallery, samples, false_accept_rate)
 
     def read_of(self, person: str) -> CardRead:

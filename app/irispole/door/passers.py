@@ -12,7 +12,7 @@ from irispole.matching.decision import MATCH, REFUSED, UNKNOWN, Decision
 from irispole.matching.gallery import Sample
 from irispole.matching.template import Template
 
-Search = Callable[[Sequence[Sample], str, float], Decision]  # samples, their encoder, a false-accept rate
+Search = Callable[[Sequence[Sample], float], Decision]  # at a false-accept rate
 
 _MOST_SEARCHES = 4
 _MOST_SAMPLES = 32
@@ -61,12 +61,12 @@ class Passers:
             if look.passage not in self._closed:
                 passer = self._present.setdefault(look.passage, _Passer(look))
                 passer.latest = max(passer.latest, look, key=lambda each: each.frame)
-                if not passer.decided and self._take(passer, look, progress.encoder):
+                if not passer.decided and self._take(passer, look):
                     yield self._decide(passer)
         for passage, passer in list(self._present.items()):
             if passage in progress.pending:  # the other eye may be a fake, or the better of the two
                 continue
-            if not passer.decided and passer.unsearched_sides and self._search_for(passer, progress.encoder):
+            if not passer.decided and passer.unsearched_sides and self._search_for(passer):
                 yield self._decide(passer)
             if progress.frame - passer.latest.frame > self._patience_frames:
                 yield from self._leave(passage)
@@ -76,7 +76,7 @@ class Passers:
         for passage in list(self._present):
             yield from self._leave(passage)
 
-    def _take(self, passer: _Passer, look: Look, encoder: str) -> bool:
+    def _take(self, passer: _Passer, look: Look) -> bool:
         """True if that settles it."""
         if look.fake:
             passer.decision = Decision(REFUSED, reason=look.fake)
@@ -89,13 +89,13 @@ class Passers:
             passer.checked &= look.checked
         elif look.unfit and not passer.searches:
             passer.decision = Decision(REFUSED, reason=look.unfit)
-        return passer.unsearched_sides >= {LEFT, RIGHT} and self._search_for(passer, encoder)
+        return passer.unsearched_sides >= {LEFT, RIGHT} and self._search_for(passer)
 
-    def _search_for(self, passer: _Passer, encoder: str) -> bool:
+    def _search_for(self, passer: _Passer) -> bool:
         """True if that settles it."""
         passer.searches += 1
         passer.unsearched_sides.clear()
-        passer.decision = self._search(passer.samples, encoder, self._false_accept_rate / 2**passer.searches)
+        passer.decision = self._search(passer.samples, self._false_accept_rate / 2**passer.searches)
         if passer.decision.decision == MATCH:
             self._closed.append(passer.latest.passage)
         return passer.decision.decision != UNKNOWN or passer.searches == _MOST_SEARCHES

@@ -126,7 +126,10 @@ def _gallery(status: Mapping[str, Any], config: Config) -> None:
     if levels["gallery_denied"]:
         raise IrispoleError("the site has not granted it to this pole; there, run 'irispole grant SITE NAME'")
     if not levels["gallery_usable"]:
-        raise IrispoleError("doord has none that is recent, so it admits nobody; see the receiver's log")
+        raise IrispoleError(
+            "doord has none that it can use, so it admits nobody; see the receiver's log, "
+            "and that the pole and the site have the same encoder"
+        )
     if config.models.lens == NO_LENS:
         raise IrispoleError("the checks for fakes are off, so doord gives no card read; unset models.lens")
     if levels["gallery_age_s"] > _STALE_GALLERY_S:
