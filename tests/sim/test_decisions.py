@@ -54,6 +54,12 @@ def test_each_person_who_passes_gets_one_line(walkby, site, tmp_path):
     assert printed.count("Zoë would be admitted") == 2
 
 
+def test_so_does_someone_who_is_never_in_focus(walkby, site, tmp_path):
+    irispole("replay", walkby.path, "--site", site, "--out", tmp_path, "--set=filter.least_focus=1000")
+    found = [(line["decision"], line["reason"]) for line in lines(tmp_path / "decisions.jsonl")]
+    assert found == 2 * [("refused", "out_of_focus")]
+
+
 def test_what_is_not_a_site_is_refused_before_anything_is_written(walkby, tmp_path):
     (tmp_path / "notes.txt").write_text("no site")
     for path, cause in ((tmp_path / "none", "there is no site"), (tmp_path / "notes.txt", "neither a site")):

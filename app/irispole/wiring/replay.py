@@ -27,7 +27,10 @@ from irispole.daemons.segmentd import Sink
 from irispole.delivery.route import Route
 from irispole.door.gallery_copy import GalleryCopy
 from irispole.door.passers import Decided
+from irispole.matching.decision import REFUSED, Decision
+from irispole.results.blurred import never_in_focus
 from irispole.results.folder import DECISIONS, FRAMES, PASSAGES, THUMBNAILS, ResultsFolder
+from irispole.results.reader import Results
 from irispole.results.trace import Traced
 from irispole.runtime.health import Health
 from irispole.runtime.link import POLL_S
@@ -73,6 +76,9 @@ class Replay:
                 error = self._watch(daemons, caught)
             finally:
                 _stop(daemons)
+            if self.gallery is not None and not error:
+                for source, passage in never_in_focus(Results(self.folder.path)):
+                    self._write_decision(source, passage, Decision(REFUSED, reason="out_of_focus"))
             summary = self._summary(*(daemon.health for daemon in daemons)) | {"error": error}
             self.folder.write_summary(summary)
         return summary
@@ -110,16 +116,19 @@ class Replay:
         """It is given no panel, whatever the configuration says."""
         assert self.gallery is not None
         outbox = self.route and EventOutbox(self.route, self.folder.path, health)
-        logs: list[DecisionLog] = [self._write_decision, outbox.decided] if outbox else [self._write_decision]
+
+        def write(decided: Decided, _withheld: str | None) -> None:
+            self._write_decision(decided.look.source, decided.look.passage, decided.decision)
+
+        logs: list[DecisionLog] = [write, outbox.decided] if outbox else [write]
         with self._assembly(sockets, health, stop).doord(self.gallery, None, logs) as doord:
             doord.run()
         if outbox:
             outbox.close(0 if stop.is_set() else _DELIVERY_PATIENCE_S)
 
-    def _write_decision(self, decided: Decided, _withheld: str | None) -> None:
-        look = decided.look
-        fields = {"source": look.source, "passage": look.passage, "probe": str(look.passage)}
-        self.folder.append(DECISIONS, fields | decided.decision._asdict())
+    def _write_decision(self, source: str, passage: int, decision: Decision) -> None:
+        fields = {"source": source, "passage": passage, "probe": str(passage)}
+        self.folder.append(DECISIONS, fields | decision._asdict())
 
     def _watch(self, daemons: list[Daemon], caught: list[int]) -> str | None:
         total = sum(recording.length for recording in self.recordings)
