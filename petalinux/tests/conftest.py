@@ -41,6 +41,6 @@ def guest(tmp_path_factory):
         *("-initrd", write_initramfs(folder / "initramfs", ["vivid"], _START_GUEST)),
         *("-append", "console=ttyAMA0 cma=256M loglevel=1 panic=-1 oops=panic cryptomgr.notests"),
     ]
-    with Machine(1, options, with_sensor=True) as machine:
+    with Machine(1, options, folder / "console.log", with_sensor=True) as machine:
         machine.expect("ready")
         yield Guest(machine)

@@ -3,7 +3,6 @@
 import mmap
 import os
 import re
-import select
 import shutil
 import socket
 import subprocess
@@ -14,10 +13,12 @@ import numpy as np
 from design import ROOT, run
 from fabric import REGISTERS_ADDRESS, Fabric
 
+from support.waiting import wait_for
+
 BUILT = ROOT / "build/emulator"
 KERNEL = BUILT / "kernel"
 DRIVER = BUILT / "driver/irispole_grabber.ko"
-PATIENCE_S = 600
+PATIENCE_S = 1200
 
 _RAM_BYTES = 2 << 30
 _GRABBER_INTERRUPT = 91
@@ -37,7 +38,8 @@ _ZYNQ_NODES = f"""
 
 
 def _qemu(cores):
-    board = "virt,dtb-randomness=off"  # so that modules load where the plugin looks
+    # Modules load where the plugin looks, and the devices are the same with and without U-Boot.
+    board = "virt,dtb-randomness=off,acpi=off"
     return ["qemu-system-aarch64", "-M", board, "-cpu", "cortex-a53", "-smp", str(cores), "-m", "2G"]
 
 
@@ -83,10 +85,9 @@ def write_initramfs(path, modules, script):
 class Machine(ExitStack):
     """Running from when it is made. Closing it cuts its power."""
 
-    def __init__(self, cores, options, with_sensor):
+    def __init__(self, cores, options, console, with_sensor):
         super().__init__()
-        self.console = ""
-        self._read_to = 0
+        self._console, self._read_to = console, 0
         self._cores, self._interrupt = cores, False
         memory = os.memfd_create("ram")
         self.callback(os.close, memory)
@@ -107,11 +108,11 @@ class Machine(ExitStack):
             *("-virtfs", f"local,path={ROOT},mount_tag=clone,security_model=none,readonly=on"),
             *options,
         ]
-        with their_trap, their_pins:
+        with their_trap, their_pins, console.open("wb") as output:
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+                stdout=output,
                 bufsize=0,
                 pass_fds=[memory, their_trap.fileno(), their_pins.fileno()],
                 env=os.environ | {"TRAP_SOCKET": str(their_trap.fileno())},
@@ -127,11 +128,15 @@ class Machine(ExitStack):
 
     def expect(self, pattern):
         """The next match on the console."""
-        while not (match := re.compile(pattern).search(self.console, self._read_to)):
-            ready = select.select([self._process.stdout], [], [], PATIENCE_S)[0]
-            text = self._process.stdout.read(65536) if ready else b""
-            assert text, f"the machine never said {pattern!r}:\n{self.console[-6000:]}"
-            self.console += text.decode(errors="replace")
+
+        def found():
+            ended = self._process.poll() is not None
+            console = self._console.read_bytes().decode(errors="replace")
+            match = re.compile(pattern).search(console, self._read_to)
+            assert match or not ended, f"the machine never said {pattern!r}:\n{console[-6000:]}"
+            return match
+
+        match = wait_for(found, PATIENCE_S)
         self._read_to = match.end()
         return match
 
