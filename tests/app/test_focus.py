@@ -53,4 +53,4 @@ def test_focus_falls_with_blur_or_is_unknown_in_any_light(light, noise):
     known = [value for value in values if value != UNKNOWN_FOCUS]
     assert all(softer < 1.15 * sharper for sharper, softer in itertools.pairwise(known))
     assert max(values[2:]) < 25
-    assert len(known) >= (7 if light == 1 else 2)
+    assert len(known) >= {1: 7, 0.1: 3}.get(light, 0)

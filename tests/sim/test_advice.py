@@ -32,7 +32,7 @@ if SWEEP:
     POLES = [(focus_m, 0) for focus_m in FOCUSES_M] + [(FOCUS_M, shift) for shift in SHIFTS_MM]
     POLES = [(*pole, light) for pole in [*POLES, (1.0, -70), (1.5, 90), (2.8, 70)] for light in (1, 0.1)]
 else:
-    POLES = [(0.6, 0, 1), (math.inf, 0, 1), (FOCUS_M, 0, 0.1), (1.15, 90, 0.1)]
+    POLES = [(0.6, 0, 1), (math.inf, 0, 1), (FOCUS_M, 0, 0.1), (0.9, 0, 0.1), (1.15, 90, 0.1)]
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_the_advice_is_right_or_silent(watch, focus_m, shift_mm, light):
 
 @pytest.mark.parametrize(("focus_m", "way"), [(0.9, "further away"), (1.15, "further away"), (2.8, "nearer")])
 def test_it_says_which_way_to_focus(watch, focus_m, way):
-    assert f"Focus the lens {way}" in watch(focus_m=focus_m)[0]["Never in focus"]
+    assert f"Focus the lens {way}" in watch(focus_m=focus_m, people=3)[0]["Never in focus"]
 
 
 def test_someone_standing_still_is_given_no_direction(watch):

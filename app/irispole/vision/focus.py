@@ -29,6 +29,7 @@ _CELL = 8  # the whole crop is shrunk to cells of about this size, which average
 _FINE, _COARSE = 6.0, 16.0  # smoothing scales
 _INNER = slice(3, -3)  # nearer to its edges, smoothing runs off the crop
 _LEAST_CELLS = 12
+_LEAST_SLOPE = 0.3  # grey levels a cell. On a gentler one, the contours of rounding pass for detail
 
 
 def focus(crop: Crop) -> float:
@@ -61,7 +62,7 @@ def _overall_blur(crop: Crop) -> float:
     cell_px = max(round(_CELL * unit), 1)
     if min(crop.pixels.shape) < _LEAST_CELLS * cell_px:
         return 0.0
-    cells = block_sums(crop.pixels, cell_px).astype(np.float32)
+    cells = block_sums(crop.pixels, cell_px).astype(np.float32) / cell_px**2
     noise_variance = noise_level(cells) ** 2
     fine, coarse = (
         _slope_energy(cells, scale * unit / cell_px, noise_variance) for scale in (_FINE, _COARSE)
@@ -72,7 +73,7 @@ def _overall_blur(crop: Crop) -> float:
 
 
 def _slope_energy(cells: Floats, scale_cells: float, noise_variance: float) -> float | None:
-    """The mean square, less the noise's part. None if the noise's is the greater."""
+    """The mean square, less the noise's part. None if it is too faint to tell."""
     kernel = cv2.getGaussianKernel(2 * math.ceil(3 * scale_cells) + 1, scale_cells, cv2.CV_32F).ravel()
     smooth = cv2.sepFilter2D(cells, -1, kernel, kernel, borderType=cv2.BORDER_REPLICATE)[_INNER, _INNER]
     down = cv2.norm(smooth[1:], smooth[:-1], cv2.NORM_L2SQR)
@@ -80,4 +81,4 @@ def _slope_energy(cells: Floats, scale_cells: float, noise_variance: float) -> f
     slope_kernel = kernel[1:] - kernel[:-1]
     noise = 2 * noise_variance * float((slope_kernel @ slope_kernel) * (kernel @ kernel))
     signal = (down + across) / smooth.size - noise
-    return signal if signal > noise else None
+    return signal if signal > noise + _LEAST_SLOPE**2 else None

@@ -79,8 +79,7 @@ def _focus(visits: list[Visit]) -> Iterator[Advice]:
         if not any(visit.passed for visit in visits):
             yield _FILTERED
         return
-    turns = {visit.turn for visit in visits} - {None}
-    turn = _TURNS[str(turns.pop())] if len(turns) == 1 else None
+    turn = _turn(visits)
     if any(visit.focus_unknown for visit in visits) and not turn:
         yield Advice("warn", "Focus cannot be judged", "Noise hides the pupil's edge. It needs more light.")
     elif sharp_frames:
@@ -89,6 +88,14 @@ def _focus(visits: list[Visit]) -> Iterator[Advice]:
     else:
         remedy = turn or "Stand where eyes should be captured, and turn the focus ring until the meter peaks."
         yield Advice("bad", "Never in focus", remedy)
+
+
+def _turn(visits: list[Visit]) -> str | None:
+    """No walker may disagree, and a rough trend needs a second."""
+    telling = [visit for visit in visits if visit.turn]
+    if len({visit.turn for visit in telling}) != 1 or (len(telling) == 1 and telling[0].rough):
+        return None
+    return _TURNS[str(telling[0].turn)]
 
 
 def _light(light: Light) -> Iterator[Advice]:

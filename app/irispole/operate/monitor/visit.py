@@ -21,9 +21,9 @@ FURTHER, NEARER = "further away", "nearer"  # which way to focus the lens
 _INWARDS_MM = {RIGHT: EYE_SPACING_MM / 2, LEFT: -EYE_SPACING_MM / 2}
 # What a trend in focus needs, before it is evidence.
 _LEAST_TREND_LOOKS = 9
-_LEAST_APPROACH = 1.35  # of the eyes' size. Over less, they may have left before they reached the focus
-_LEAST_STEP, _LEAST_CHANGE = 1.04, 1.25  # of the focus: from one third of the walk to the next, and overall
-_LEAST_TELLING_FOCUS = 4.0  # under it, the measure depends more on the face than on the blur
+_LEAST_APPROACH = 1.3  # of the eyes' size. Over less, they may have left before they reached the focus
+_LEAST_STEP, _LEAST_CHANGE = 1.02, 1.15  # of the focus: from one third of the walk to the next, and overall
+_ROUGH_FOCUS = 9.0  # under it the measure is rough, and in the dark it is no guide at all
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,11 @@ class Visit:
         return not self.sharp and 5 * unknown > len(self.focus_by_size)
 
     @property
+    def rough(self) -> bool:
+        """Whether the eyes were so blurred that this walk alone proves no trend."""
+        return not self.best or self.best.focus < _ROUGH_FOCUS
+
+    @property
     def turn(self) -> str | None:
         """Which way to focus, if focus changed steadily as the eyes came nearer, which their size shows."""
         if len(self.focus_by_size) < _LEAST_TREND_LOOKS or self.focus_unknown:
@@ -109,6 +114,8 @@ class Visit:
         if np.quantile(sizes_px, 0.95) < _LEAST_APPROACH * np.quantile(sizes_px, 0.05):
             return None
         far, middle, near = (median(third) for third in np.array_split(focuses, 3))
+        if self.best and self.best.light.too_dark and max(far, near) < _ROUGH_FOCUS:
+            return None
         if _rises(far, middle, near):
             return FURTHER
         return NEARER if _rises(near, middle, far) else None
@@ -116,4 +123,4 @@ class Visit:
 
 def _rises(first: float, middle: float, last: float) -> bool:
     steadily = middle > _LEAST_STEP * first and last > _LEAST_STEP * middle
-    return steadily and last > max(_LEAST_CHANGE * first, _LEAST_TELLING_FOCUS) and first != UNKNOWN_FOCUS
+    return steadily and last > _LEAST_CHANGE * first and first != UNKNOWN_FOCUS
