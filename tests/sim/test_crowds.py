@@ -49,6 +49,12 @@ def test_a_lens_that_is_far_out_of_focus_gives_no_pattern(tmp_path, scene):
     assert max(focuses) < 20
 
 
+def test_a_smeared_eye_is_delivered_but_not_cleared_of_a_lens(tmp_path):
+    replayed(tmp_path, "--crowd=crossing", "--seed=1", "--lenses=none,textured")
+    verdicts = {line["lens"]["verdict"] for line in lines(tmp_path / "out/passages.jsonl")}
+    assert verdicts == {"not_assessed", "textured"}
+
+
 def test_the_crowd_table_counts_every_kind():
     printed = irispole("evaluate", "crowds", "--count=4").stdout
     cells = {row.split("|")[1].strip(): row.split("|")[2:5] for row in printed.splitlines()[2:7]}

@@ -10,6 +10,7 @@ Lengths are in pixels of a nominal iris. Every smoothing is a matrix, applied to
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -39,6 +40,7 @@ _LEAST_SLOPE = _RAYS_PER_SECTOR * _LEAST_STEP_LEVELS / (math.sqrt(math.tau) * _C
 # differ by noise alone, so it is allowed less.
 _MOTION_ALLOWANCE, _FAINT_MOTION_ALLOWANCE = 2.5, 1.5
 _FAINT_OVER_NOISE = 10.0
+_SMEARED_BLUR = 5.0  # about 13 px of motion. Walking towards the pole gives up to 10
 _SMEAR_IN_SHARPEST = 0.12  # the share of its variance that reaches them, since each spans 30 degrees
 # In a clean sector, each side of the edge is no brighter than is usual by more than this share of the step.
 _PUPIL_SLACK, _IRIS_SLACK = 0.4, 0.6
@@ -69,18 +71,38 @@ _PUPIL_SPOTS, _IRIS_SPOTS = [-14, -9], [4, 9, 14]
 _SPOT_LEVELS = (abs(_WINDOW[:, None] - (_PUPIL_SPOTS + _IRIS_SPOTS)) <= 2).astype(np.float32)
 
 
+class _Edge(NamedTuple):
+    """Its blur in the sharpest directions, and in the typical one."""
+
+    sharpest: float
+    typical: float
+    faint: bool
+
+
 def edge_blur(crop: Crop) -> float | None:
     """Sigma. None if no edge stands clear of the noise."""
+    if not (edge := _measure(crop)):
+        return None
+    sharpest, typical, faint = edge
+    if faint:
+        return max(sharpest, typical / _FAINT_MOTION_ALLOWANCE)
+    defocus_variance = sharpest**2 - _SMEAR_IN_SHARPEST * (typical**2 - sharpest**2)
+    return math.sqrt(max(defocus_variance, (typical / _MOTION_ALLOWANCE) ** 2))
+
+
+def is_smeared(crop: Crop) -> bool:
+    """Whether motion has wiped out fine detail, though the eye may be in focus."""
+    edge = _measure(crop)
+    return edge is not None and edge.typical > max(_SMEARED_BLUR, _FAINT_MOTION_ALLOWANCE * edge.sharpest)
+
+
+def _measure(crop: Crop) -> _Edge | None:
     profiles, differences = _across_edge(crop)
     noise = ranked(np.abs(differences @ _NOISE_SLOPES).ravel(), 0.5)
     sigmas, steepest = _blur_by_direction(profiles, noise)
     if len(sigmas) < _LEAST_DIRECTIONS:
         return None
-    sharpest, typical = (sigmas[0] + sigmas[1]) / 2, sigmas[len(sigmas) // 2]
-    if steepest < _FAINT_OVER_NOISE * noise:
-        return max(sharpest, typical / _FAINT_MOTION_ALLOWANCE)
-    defocus_variance = sharpest**2 - _SMEAR_IN_SHARPEST * (typical**2 - sharpest**2)
-    return math.sqrt(max(defocus_variance, (typical / _MOTION_ALLOWANCE) ** 2))
+    return _Edge((sigmas[0] + sigmas[1]) / 2, sigmas[len(sigmas) // 2], steepest < _FAINT_OVER_NOISE * noise)
 
 
 def blur_from_slopes(fine_over_coarse: float, fine: float, coarse: float) -> float:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from irispole.core.values import CLEAR, PRINTED, TEXTURED, Verdict, Verdicts
+from irispole.vision.edge_blur import is_smeared
 from irispole.vision.prints import print_logit
 from irispole.vision.stages import Analysis
 
@@ -36,7 +37,10 @@ class FakeCheck:
     def evidence(self, eye: Analysis) -> Evidence | None:
         if self.lens is None:
             return None
-        return Evidence(self.lens.logit(eye), print_logit(eye), self.lens.simulated)
+        lens_logit = self.lens.logit(eye)
+        if lens_logit is not None and lens_logit <= 0 and is_smeared(eye.crop):
+            lens_logit = None  # smear erases ink, so such a frame can show a lens but not vouch for an eye
+        return Evidence(lens_logit, print_logit(eye), self.lens.simulated)
 
     def verdicts(self, eye: Analysis) -> Verdicts:
         """On one picture."""
