@@ -2,13 +2,20 @@
 
 import shutil
 import signal
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import yaml
 
+from irispole.core.files import private_folder
+from irispole.door import panel_key
 from irispole.operate.status import gather
+from irispole.protocol import keys
+from irispole_site.keyring import POLES
 from support.command import COMMAND, irispole
+from support.door import ADA_CARD, ADA_READ
+from support.panel import Cable, Panel
 from support.waiting import wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/camera.yaml"
@@ -61,6 +68,24 @@ def test_it_waits_for_the_camera_finds_eyes_and_outlives_an_unplugging(network, 
     assert live.wait(PATIENCE_S) == 0
     assert not any(gather(tmp_path / "run")["running"].values())
     assert "Traceback" not in log.read_text()
+
+
+def test_the_door_opens_for_an_enrolled_walker(network, walker, config, tmp_path):
+    site, pole_keys, matcher = tmp_path / "site", tmp_path / "data/keys", "tcp://127.0.0.1:7447"
+    irispole("enrol", site, "ada", walker[0].parent, "--card", ADA_CARD)
+    shutil.copy(keys.generate(pole_keys, "pole"), private_folder(site / POLES) / "gate.key")
+    shutil.copy(site / "matcher.key", pole_keys)
+    irispole("grant", site, "gate")
+    panel_key.write(pole_keys, key := panel_key.generate())
+
+    with closing(Cable()) as cable, closing(Panel(cable, key)) as panel:
+        settings = f"delivery.matcher={matcher}", f"door.port={cable.port}", "door.most_age_s=60"
+        network.plug_in(frames=walker)
+        network.start(*COMMAND, "receive", site, f"--listen={matcher}")
+        network.start(
+            *COMMAND, "live", "--config", config, *(f"--set={s}" for s in settings), raw_sockets=True
+        )
+        assert wait_for(lambda: panel.reads, PATIENCE_S)[0] == ADA_READ
 
 
 def test_a_daemon_that_fails_ends_the_others(config, tmp_path):
