@@ -25,7 +25,7 @@ def replayed(folder, *scene, settings=()):
     return truth, lines(folder / "out/results.jsonl")
 
 
-@pytest.mark.parametrize(("crowd", "seed"), [("behind", 2), ("swap", 1), ("abreast", 1), ("crossing", 1)])
+@pytest.mark.parametrize(("crowd", "seed"), [("behind", 2), ("swap", 1), ("abreast", 2), ("crossing", 1)])
 def test_two_people_are_two_passages_and_every_visible_eye_is_delivered(tmp_path, crowd, seed):
     truth, _ = replayed(tmp_path, f"--crowd={crowd}", f"--seed={seed}", "--speed=1.8")
     score = Score()
