@@ -22,7 +22,7 @@ from irispole.core.sensor_settings import SensorSettings
 from irispole.sources import videodev
 from irispole.sources.camera import BUFFERS, Picture, announce
 
-Argument = TypeVar("Argument", ctypes.Structure, ctypes.c_int32)
+Argument = TypeVar("Argument", bound=ctypes.Structure | ctypes.c_int32)
 
 # By preference: where a pixel's brightness lies, as the first byte and the bytes to the next.
 _FORMATS = {b"GREY": (0, 1), b"YUYV": (0, 2), b"UYVY": (1, 2)}
@@ -107,7 +107,8 @@ class V4l2Link:
 
     def _controls(self) -> dict[str, videodev.QueryCtrl]:
         """By name, as v4l2-ctl spells it."""
-        controls, number = {}, 0
+        controls: dict[str, videodev.QueryCtrl] = {}
+        number = 0
         while True:
             try:
                 found = self._ask(
