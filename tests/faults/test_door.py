@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import threading
+from bisect import bisect
 from types import SimpleNamespace
 
 import pytest
@@ -151,22 +152,33 @@ def check_books(door, panel):
 def test_kills_give_no_wrong_or_repeated_read_and_lose_no_spooled_event(rig, walkers):
     door, rng = working_door(rig, walkers.ada), random.Random(0)
     panel = start(door, walkers.ada)
+    began_s, walked = [], []
     for number in range(KILLS):
         for name in ("detectd", "segmentd", "doord", "receive"):
-            walker = walkers.stranger if number % 2 else walkers.ada
-            before, starts = len(panel.reads), rig.status["counts"]["service"]["starts"]
-            door.cue(walker)
+            starts = rig.status["counts"]["service"]["starts"] + (name != "receive")
+            began_s.append(clock.now_s())
+            walked.append(walkers.stranger if number % 2 else walkers.ada)
+            door.cue(walked[-1])
             let_pass(rng.uniform(0.1, 0.9))
             rig.units[name].kill()
-            wait_for(
-                lambda due=starts + (name != "receive"): rig.status["counts"]["service"]["starts"] == due
-            )
+            wait_for(lambda starts=starts: rig.status["counts"]["service"]["starts"] == starts)
             door.wait_until_gone()
             door.wait_until_ready()
-            assert len(panel.reads) - before <= (walker == walkers.ada)
-    before = len(panel.reads)
+    began_s.append(clock.now_s())
+    walked.append(walkers.ada)
     door.walk(walkers.ada)
-    wait_for(lambda: len(panel.reads) == before + 1)
+
+    def walks_with_a_read():
+        """A read can come after the next walk has begun, so each is known by when its eyes were seen."""
+        return [bisect(began_s, float(at_s)) - 1 for at_s in (rig.folder / "claimed").read_text().split()]
+
+    wait_for(
+        lambda: panel.read_s and panel.read_s[-1] > began_s[-1] and len(walked) - 1 in walks_with_a_read()
+    )
+    walks = walks_with_a_read()
+    assert {walked[walk] for walk in walks} == {walkers.ada}
+    assert len(panel.reads) <= len(walks) == len(set(walks))
+    print(f"{len(panel.reads)} reads from {walked.count(walkers.ada)} walks")
     check_books(door, panel)
 
 

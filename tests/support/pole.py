@@ -17,6 +17,7 @@ from irispole.core.interfaces import LostFrame
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 from irispole.delivery.spool import Spool
+from irispole.door.recent_reads import RecentReads
 from irispole.runtime import outbox
 from irispole.sources import compact
 from irispole_sim.pc import Pc
@@ -105,5 +106,14 @@ def dated(selection, *arguments, seal=outbox.parcel_of):
     return parcel
 
 
-Spool.add, outbox.parcel_of = noted, dated
+def claimed(reads, person, stream, passage, at_s, claim=RecentReads.claim):
+    """Notes the capture time of each passage that is about to give a card read."""
+    granted = claim(reads, person, stream, passage, at_s)
+    if granted:
+        with Path("claimed").open("a") as file:
+            file.write(f"{at_s}\n")
+    return granted
+
+
+Spool.add, outbox.parcel_of, RecentReads.claim = noted, dated, claimed
 main(obj=lambda: StandIn)
