@@ -21,7 +21,7 @@ from irispole.vision.unroll import unroll
 from irispole_models.data import camera, hard_eyes
 from irispole_models.data.eyes import LabelledEye
 
-_CAMERAS = 14  # for each image. A view costs more than a step on it, so each is kept and used again.
+_CAMERAS = 11  # for each image. A view costs more than a step on it, so each is kept and used again.
 _HARD_CHANCE = 0.27
 _SURE_LOGIT = 8.0
 _MASK_CELL_PX = 3

@@ -17,9 +17,10 @@ from irispole_models.data.encoder_samples import EncoderSamples
 
 _TURNS = range(-7, 8)  # in columns of the code
 # In standard deviations of strangers' scores:
-_WANTED_SCORE, _SOFTNESS = 10.0, 2.5
+_WANTED_SCORE, _SOFTNESS = 11.0, 2.5
 _STRANGERS_TAIL = 3.3
 _TAIL_WEIGHT = 1.5
+_WANTED_SIZE, _SCALE_WEIGHT = 0.2, 0.05  # the root mean square of a code
 
 
 def example(samples: EncoderSamples, rng: Generator, _size_px: int) -> tuple[Floats, Floats]:
@@ -44,13 +45,20 @@ def loss(outputs: Mapping[str, Tensor], targets: Tensor) -> Tensor:
     spread = strangers.square().mean().sqrt() + 1e-6
     own = scores.diagonal().amax(0) / spread
     tail = fn.softplus(2 * (strangers.amax(1) / spread - _STRANGERS_TAIL))
-    return fn.softplus((_WANTED_SCORE - own) / _SOFTNESS).mean() + _TAIL_WEIGHT * tail.mean()
+    shortfall = fn.softplus((_WANTED_SCORE - own) / _SOFTNESS)
+    # Scores ignore the code's scale, which would otherwise stay too small for eight bits.
+    wrong_scale = (first.square().mean() / _WANTED_SIZE**2).log().square()
+    return shortfall.mean() + _TAIL_WEIGHT * tail.mean() + _SCALE_WEIGHT * wrong_scale
 
 
 def _code(output: Tensor, usable: Tensor) -> Tensor:
+    """As `irispole.matching.code` makes it."""
     margin = MARGIN_COLUMNS // 2
     output = output[..., margin:-margin]
-    return output[:, :-1].tanh() * output[:, -1:].sigmoid() * usable[:, None]
+    features, trust = output[:, :-1].tanh(), output[:, -1:].sigmoid() * usable[:, None]
+    features, trust = features.unflatten(3, (-1, 2)), trust.unflatten(3, (-1, 2))
+    mean = (features * trust**2).sum(3, keepdim=True) / ((trust**2).sum(3, keepdim=True) + 1e-3)
+    return ((features - mean) * trust).flatten(3)
 
 
 def _products(first: Tensor, second: Tensor) -> Tensor:
