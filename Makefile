@@ -10,9 +10,10 @@ ARCH ?= build/vivado/arch.json
 VAI_C ?= vai_c_xir
 DETECTOR ?= detector
 SEGMENTER ?= segmenter
+ENCODER ?= encoder
 LENS ?= lens
 
-.PHONY: help demo test test-pole test-models test-faults test-pages test-cameras test-tools test-install soak lint bench accuracy figures vitis-ai xmodel xmodel-tools
+.PHONY: help demo test test-pole test-models test-faults test-pages test-cameras test-tools test-install soak lint bench accuracy recognition figures vitis-ai xmodel xmodel-tools
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
@@ -76,15 +77,22 @@ ifneq ($(ONLY),profiles)
 endif
 	@$(MAKE) --no-print-directory figures
 
+recognition: $(VENV)/.test $(VENV)-open-iris/.ready ## Renew docs/recognition.md, on a quiet machine: [ONLY=NAMES]
+	OPEN_IRIS_PYTHON=$(VENV)-open-iris/bin/python OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 PYTHONPATH=tests \
+		$(BIN)/python -m bench.recognition $(IRISPOLE_DATA) $(ONLY) --page docs/recognition.md
+	@$(MAKE) --no-print-directory figures
+
 figures: ## Copy the README's figures from the docs' tables
 	$(PYTHON) docs/quote_figures.py README.md
 
-xmodel: xmodel-tools vitis-ai ## Compile the models for the bitstream: [DETECTOR=FILE SEGMENTER=FILE LENS=FILE]
+xmodel: xmodel-tools vitis-ai ## Compile the models for the bitstream: [DETECTOR=FILE SEGMENTER=FILE ENCODER=FILE LENS=FILE]
 	rm -rf build/models
 	PYTHONPATH=$(VITIS_AI) $(BIN)/irispole model compile $(DETECTOR) --arch $(ARCH) --compiler "$(VAI_C)" \
 		--out build/models/detector.irismodel
 	PYTHONPATH=$(VITIS_AI) $(BIN)/irispole model compile $(SEGMENTER) --arch $(ARCH) --compiler "$(VAI_C)" \
 		--out build/models/segmenter.irismodel
+	PYTHONPATH=$(VITIS_AI) $(BIN)/irispole model compile $(ENCODER) --arch $(ARCH) --compiler "$(VAI_C)" \
+		--out build/models/encoder.irismodel
 	PYTHONPATH=$(VITIS_AI) $(BIN)/irispole model compile $(LENS) --arch $(ARCH) --compiler "$(VAI_C)" \
 		--out build/models/lens.irismodel
 

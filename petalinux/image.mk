@@ -40,7 +40,7 @@ system: system-tools $(BIN)/irispole
 	$(MAKE) vitis-ai
 	$(MAKE) site-fabric
 	$(MAKE) xmodel DETECTOR="$(call site_model,detector)" SEGMENTER="$(call site_model,segmenter)" \
-		LENS="$(call site_model,lens)"
+		ENCODER="$(call site_model,encoder)" LENS="$(call site_model,lens)"
 	mkdir -p $(IMAGE_OUT) && { git describe --always --dirty || echo unknown; } >$(IMAGE_OUT)/version
 	$(SITE_TOOL) stage "$$SITE" $(FABRIC_OUT) $(COMPILED) $(IMAGE_OUT)/payload $(IMAGE_OUT)/version
 	petalinux/tools/build-system.sh $(IMAGE_OUT)/project $(FABRIC_OUT)/system.xsa "$$SITE"

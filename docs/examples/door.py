@@ -14,6 +14,7 @@ from pathlib import Path
 import flask
 import waitress
 
+from irispole.core import clock
 from irispole.matching.decision import MATCH, decide
 from irispole.matching.gallery import Gallery, Sample
 from irispole_sim.commands.common import open_pc
@@ -40,7 +41,7 @@ class Door:
         self._follow_enrolments()
         found = decide(self._gallery, samples, self._false_accept_rate)
         # Checked last: if this program has fallen behind, the person has left.
-        in_time = datetime.now(timezone.utc) < datetime.fromisoformat(eye["expires"])
+        in_time = is_fresh(eye)
         admitted = found.decision == MATCH and in_time
         self._passages[eye["passage"]] = None if admitted else samples
         if len(self._passages) > REMEMBERED_PASSAGES:
@@ -68,6 +69,13 @@ class Door:
         for person, enrolled in changes.enrolled.items():
             self._gallery.put(person, enrolled.samples)
         self._revision = changes.revision
+
+
+def is_fresh(eye: dict) -> bool:
+    """By the time since boot where the receiver gave it, since setting the clock does not move that."""
+    if "boot" in eye:
+        return eye["boot"] == clock.boot_id() and clock.now_s() < eye["expires_boot_s"]
+    return datetime.now(timezone.utc) < datetime.fromisoformat(eye["expires"])
 
 
 def watch(door: Door, folder: Path) -> None:

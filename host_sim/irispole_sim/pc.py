@@ -34,7 +34,7 @@ class Pc(Platform):
     model_folder = catalogue.FOLDER
 
     def shipped(self, task: str) -> Path:
-        return catalogue.shipped(task, self.profile.name)
+        return catalogue.shipped(task, self.profile_of(task))
 
     def open_engine(self, bundle: Bundle) -> Engine:
         return OnnxEngine.from_bundle(bundle)

@@ -8,6 +8,7 @@ import pytest
 
 from irispole.core.config import load_config
 from irispole.core.geometry import Box, Circle
+from irispole.matching.code import Encoder
 from irispole.results.folder import ResultsFolder
 from irispole.results.reader import Results
 from irispole.runtime.health import Health
@@ -16,7 +17,7 @@ from irispole.vision.detect import EYE, IRIS
 from irispole.wiring.platform import Platform
 from irispole.wiring.profiles import DEFAULT
 from irispole.wiring.replay import Replay
-from support.engines import ScriptedDetector, ThresholdSegmenter
+from support.engines import FilterEncoder, ScriptedDetector, ThresholdSegmenter
 from support.shapes import plain_eye
 from support.waiting import wait_for
 
@@ -48,6 +49,9 @@ def replay(tmp_path):
         class StandIn(Platform):
             def engine(self, task):
                 return engines[task]()
+
+            def encoder(self, open_engine=None):
+                return Encoder(FilterEncoder(), b"")
 
         folder = ResultsFolder(tmp_path / "out", config.output)
         return Replay(recordings, folder, StandIn(DEFAULT, config), lossless).run()

@@ -10,7 +10,7 @@ import click
 os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")  # as the command sets them
 from bench import a53, commands, delivery, door, eye, pages, replay, site
 from bench.inputs import Inputs
-from irispole_sim.evaluate.text import renewed, table
+from bench.page import publish
 
 BENCHMARKS = {
     "replay": replay.lossless,
@@ -40,13 +40,7 @@ def main(names, page):
     with tempfile.TemporaryDirectory(prefix="irispole-") as scratch:
         inputs = Inputs(Path(scratch))
         for name in names or BENCHMARKS:
-            rows = BENCHMARKS[name](inputs)
-            text = table(
-                "", {k: row if isinstance(row, dict) else {"Figure": row} for k, row in rows.items()}
-            )
-            click.echo(f"{name}\n\n{text}\n")
-            if page:
-                page.write_text(renewed(page.read_text(), {name: text}))
+            publish(name, BENCHMARKS[name](inputs), page)
 
 
 main()

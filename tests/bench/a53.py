@@ -54,6 +54,8 @@ def _prepare(pc, frames, job):
         pc.profile.stages,
     )
     check = pc.fake_check(lambda task: _Kept(pc.engine(task)))
+    encoding = _Kept(pc.engine("encoder"))
+    encoder = pc.encoder(lambda _: encoding)
     follower = Follower(stages, detector, pc.config)
     with (job / "frames").open("wb") as file:
         file.write(compact.MAGIC)
@@ -61,9 +63,12 @@ def _prepare(pc, frames, job):
             found = follower.detect(frame)
             file.write(block(compact.encode("", frame, found, stages.cut)))
             for eye in follower.follow(frame, found).sharp:
-                check.evidence(analyse(stages, segmenter, eye.crop, pc.config))
+                check.evidence(analysis := analyse(stages, segmenter, eye.crop, pc.config))
+                if analysis.pattern:
+                    encoder.encode(analysis.pattern)
     detector.save(job / "detector")
     segmenter.save(job / "segmenter")
+    encoding.save(job / "encoder")
     if "lens" in pc.networks:
         check.lens.engine.save(job / "lens")
     else:
@@ -121,6 +126,9 @@ def board(inputs):
         detector_ms = PUBLISHED["Detection"] * dpu_ms(profile, "detector") / dpu_ms(PAPER, "detector")
         segmenter_ms = slowdown * dpu_ms(profile, "segmenter")
         lens_ms = slowdown * dpu_ms(profile, "lens") if profile is DEFAULT else 0
+        encode_ms, encoder_ms = (
+            (cpu_ms["encode"], slowdown * dpu_ms(profile, "encoder")) if profile is DEFAULT else (0, 0)
+        )
         stages = {  # the CPU's milliseconds at one cycle an instruction, and the DPU's
             TABLE_9["detect"].name: (cpu_ms["detect"], detector_ms),
             TABLE_9["filter"].name: (cpu_ms["frame"] - cpu_ms["detect"], 0),
@@ -128,12 +136,13 @@ def board(inputs):
             TABLE_9["circles"].name: (cpu_ms["circles"], 0),
             TABLE_9["unroll"].name: (cpu_ms["unroll"], 0),
             "Quality measures": (cpu_ms["quality"], 0),
+            "Encoding": (encode_ms, encoder_ms),
         }
         figures = {name: CYCLES_AN_INSTRUCTION * on_cpu + on_dpu for name, (on_cpu, on_dpu) in stages.items()}
         for cycles, label in ((CYCLES_AN_INSTRUCTION, ""), (1, ", at one cycle")):
             # The DPU's wait overlaps the filter, but all else shares one core.
             frame_ms = max(cycles * cpu_ms["detect"] + detector_ms, cycles * cpu_ms["frame"])
-            eye_ms = cycles * cpu_ms["eye_total"] + segmenter_ms
+            eye_ms = cycles * (cpu_ms["eye_total"] + encode_ms) + segmenter_ms + encoder_ms
             figures[f"Frames a second{label}"] = 1000 / frame_ms
             figures[f"Eyes a second{label}"] = 1000 / (eye_ms + cycles * cpu_ms["lens"] + lens_ms)
             figures[f"Eyes a second without the check for fakes{label}"] = 1000 / eye_ms

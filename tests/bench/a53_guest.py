@@ -77,10 +77,13 @@ for _ in range(2):  # the last pass is warm
             ring.put(message)
         sender.close(drain=True)
     ring.put(message)
-    Segmentd(config, profile.stages, segmenter, Encoder(), lens, ring, [], health, stop).run()
+    Segmentd(
+        config, profile.stages, segmenter, Encoder(recorded("encoder"), b""), lens, ring, [], health, stop
+    ).run()
 tap.close()
 stages = health.snapshot()["stages"]
 per_eye = {
-    name: stages[name]["mean_ms"] for name in ("eye_total", "segment", "circles", "unroll", "quality", "lens")
+    name: stages[name]["mean_ms"]
+    for name in ("eye_total", "segment", "circles", "unroll", "quality", "lens", "encode")
 }
 print(json.dumps({"frame": whole / len(frames), "detect": detect / len(frames), **per_eye}))

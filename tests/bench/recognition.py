@@ -1,8 +1,6 @@
 """python -m bench.recognition DATA [NAME...] [--page FILE]: the figures of docs/recognition.md."""
 
 import csv
-import json
-import os
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
@@ -13,14 +11,14 @@ import click
 import numpy as np
 
 from bench import search
+from bench.page import publish
 from bench.released_matcher import Coder
-from irispole.core.values import PATTERN_SHAPE
 from irispole.matching import strangers
 from irispole.matching.comparison import distances
-from irispole.sources.images import png
+from irispole.sources.images import png, read_image
 from irispole_models.data.eyes import load_eyes
 from irispole_sim.commands.common import open_pc
-from irispole_sim.evaluate.text import percent, renewed, table
+from irispole_sim.evaluate.text import percent
 from irispole_sim.parallel import in_order
 from irispole_sim.synth.hard_set import hard_variants
 from support.command import COMMAND, lines
@@ -84,9 +82,13 @@ class Sets:
         """Of UTIRIS, only the half that nothing was tuned on."""
         unseen = [entry for entry in load_eyes(self.data / "utiris") if int(entry.subject) % 4 == 0]
         validation = [entry for entry in load_eyes(self.data / "iitd") if entry.split == "val"]
-        sets = {"UTIRIS": Pictures(self.pc, self.scratch, unseen, [read(entry) for entry in unseen])}
+        sets = {
+            "UTIRIS": Pictures(self.pc, self.scratch, unseen, [read_image(entry.image) for entry in unseen])
+        }
         for name, entries in {"UTIRIS, hard": unseen, "IITD validation, hard": validation}.items():
-            sources, _, images = zip(*hard_variants(self.pc.still_segmenter(), entries, VARIANTS, SEED), strict=True)
+            sources, _, images = zip(
+                *hard_variants(self.pc.still_segmenter(), entries, VARIANTS, SEED), strict=True
+            )
             sets[name] = Pictures(self.pc, self.scratch, sources, images)
         return sets
 
@@ -94,11 +96,20 @@ class Sets:
 def misses(sets):
     rows = {}
     for name, pictures in sets.by_name.items():
-        matchers = {"irispole": pictures.ours, "open-iris": pictures.open_iris, "Release 0.1.0": pictures.released}
+        matchers = {
+            "irispole": pictures.ours,
+            "open-iris": pictures.open_iris,
+            "Release 0.1.0": pictures.released,
+        }
         for title, rate in FALSE_MATCH_RATES.items():
             if rate * pictures.strangers.sum() >= 1:
-                pairs = {"Genuine pairs": f"{pictures.genuine.sum():,}", "Strangers": f"{pictures.strangers.sum():,}"}
-                missed = {matcher: f"{pictures.missed(every, rate):.2%}" for matcher, every in matchers.items()}
+                pairs = {
+                    "Genuine pairs": f"{pictures.genuine.sum():,}",
+                    "Strangers": f"{pictures.strangers.sum():,}",
+                }
+                missed = {
+                    matcher: f"{pictures.missed(every, rate):.2%}" for matcher, every in matchers.items()
+                }
                 rows[f"{name}, at {title}"] = pairs | missed
     return rows
 
@@ -116,12 +127,14 @@ def tail(sets):
 
 
 def site(sets):
-    """Through `enrol` and `identify`. Each half of the people is enrolled in turn, while the other are strangers."""
+    """Through `enrol` and `identify`. Each half of the people is enrolled in turn, and the other is not."""
     rows = {}
     for name, pictures in sets.by_name.items():
         folder = Path(tempfile.mkdtemp(dir=sets.scratch))
         people = _files_by_person(pictures, folder)
-        counts = sum((_trial(people, list(people)[half::2], folder / str(half)) for half in range(2)), Counter())
+        counts = sum(
+            (_trial(people, list(people)[half::2], folder / str(half)) for half in range(2)), Counter()
+        )
         rows[name] = {
             "Admitted": percent(counts["admitted"], counts["enrolled"]),
             "Refused": str(counts["refused"]),
@@ -150,13 +163,17 @@ def _trial(people, enrolled, folder):
     for person, eyes in people.items():
         used = 2 if person in enrolled else 0
         enrolments += [(person, side, files[0]) for side, sources in eyes.items() for files in sources[:used]]
-        left_over = ([(side, file) for files in sources[used:] for file in files] for side, sources in eyes.items())
+        left_over = (
+            [(side, file) for files in sources[used:] for file in files] for side, sources in eyes.items()
+        )
         for number, both in enumerate(zip(*left_over, strict=False)):
             tries += [(f"{person} {number}", *eye) for eye in both]
     for command, rows, more in (("enrol", enrolments, []), ("identify", tries, ["--out", folder / "out"])):
         with (folder / "list.csv").open("w", newline="") as file:
             csv.writer(file).writerows(rows)
-        subprocess.run([*COMMAND, command, folder / "site", "--list", file.name, *more], stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [*COMMAND, command, folder / "site", "--list", file.name, *more], stdout=subprocess.DEVNULL
+        )
     counts = Counter()
     for line in lines(folder / "out/results.jsonl"):
         person = line["probe"].split()[0]

@@ -4,8 +4,6 @@ import functools
 import os
 import subprocess
 import time
-import tracemalloc
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +15,9 @@ from irispole.matching.gallery import Gallery, Sample
 from irispole_sim.commands.common import open_pc
 from irispole_sim.evaluate.text import percent
 from irispole_sim.synth.drawn_people import draw_pattern, drawn_people
-from irispole_site.site import Site
 
 PEOPLE = 10_000
-PROBES = 200
+MOST_PAIRS = 1000
 
 
 @functools.cache
@@ -39,9 +36,11 @@ def open_iris(patterns, scratch):
 def shortlist(pictures):
     """Of the pairs that a full comparison would accept among so many, those that the search never reaches."""
     encoder, gallery = pictures.pc.encoder(), Gallery(crowd())
-    limit = strangers.distance_limit(pictures.pc.config.recognition.false_accept_rate / (2 * gallery.templates))
+    limit = strangers.distance_limit(
+        pictures.pc.config.recognition.false_accept_rate / (2 * gallery.templates)
+    )
     pairs = np.argwhere(pictures.genuine & (pictures.ours <= limit))
-    pairs, lost = np.random.default_rng(0).permutation(pairs)[: 5 * PROBES], 0
+    pairs, lost = np.random.default_rng(0).permutation(pairs)[:MOST_PAIRS], 0
     for pair in pairs:
         enrolled, probe = (encoder.encode(pictures.patterns[number]) for number in pair)
         gallery.put("sought", [Sample("unknown", enrolled)])
@@ -56,14 +55,7 @@ def speed(pc, scratch):
     templates = [sample.template for eyes in crowd().values() for sample in eyes]
     full_s = _median_s(lambda: distances(templates[:1], templates[:2000])) / 2000
 
-    _store(scratch / "large", encoder)
-    with closing(Site(scratch / "large")) as site:
-        load_s = _median_s(lambda: site.people(encoder).gallery(), 3)
-        tracemalloc.start()
-        gallery = site.people(encoder).gallery()
-        held_bytes, _ = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-    assert len(gallery) == PEOPLE
+    gallery = Gallery(crowd())
     walker = crowd()["drawn 7"] * pc.config.passage.best_frames
     assert decide(gallery, walker, rate).person == "drawn 7"
     search_s = _median_s(lambda: decide(gallery, walker, rate))
@@ -72,17 +64,9 @@ def speed(pc, scratch):
         "Encoding a pattern": f"{1e3 * _median_s(lambda: encoder.encode(patterns[0])):.1f} ms",
         "A comparison by open-iris's matcher": f"{1e6 * peer_s:.0f} µs",
         "A comparison in a search": f"{1e6 * searched_s:.1f} µs, {peer_s / searched_s:.0f} times as fast",
-        "A comparison in full, as `match` makes it": f"{1e6 * full_s:.1f} µs, {peer_s / full_s:.0f} times as fast",
+        "A comparison in full": f"{1e6 * full_s:.1f} µs, {peer_s / full_s:.0f} times as fast",
         "Deciding among 10,000 people, from two frames of each eye": f"{1e3 * search_s:.0f} ms",
-        "Loading that gallery from the site's store": f"{load_s:.2f} s",
-        "Its memory": f"{held_bytes / 1e6:.0f} MB",
     }
-
-
-def _store(folder, encoder):
-    """The templates alone, since loading a gallery reads no pattern."""
-    with closing(Site.made_if_need_be(folder)) as site:
-        raise NotImplementedError
 
 
 def _median_s(work, times=11):

@@ -61,7 +61,7 @@ def test_the_published_schedule_warms_up_for_five_epochs_and_ends_at_a_twentieth
     assert shares[:5] + shares[-1:] == pytest.approx([0.2, 0.4, 0.6, 0.8, 1, 0.05])
 
 
-@pytest.mark.parametrize("task", ["detector", "segmenter"])
+@pytest.mark.parametrize("task", ["detector", "segmenter", "encoder"])
 def test_training_learns_and_an_interrupted_run_resumes_exactly(task, drawn, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_CHECKPOINT_S", 0)
     recipe, lessons = (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from irispole.core.bundle import Bundle
-from irispole_models.catalogue import shipped
+from irispole_models.catalogue import FOLDER, shipped
 from irispole_models.engine import OnnxEngine
 from irispole_models.networks.graph import Graph
 from irispole_models.quant import dpu
@@ -24,16 +24,15 @@ def assert_exact(model, pixels):
     assert max(len(np.unique(values)) for values in expected.values()) > 2
 
 
-@pytest.mark.parametrize("profile", ["default", "paper"])
-@pytest.mark.parametrize("task", ["detector", "segmenter"])
+@pytest.mark.parametrize(
+    ("task", "profile"), [path.stem.split("-") for path in sorted(FOLDER.glob("*.irismodel"))]
+)
 def test_each_shipped_model_fits_the_dpu_and_onnx_equals_its_arithmetic(task, profile):
     model = shipped_model(task, profile)
     assert dpu.problems(model) == []
-    size, rng = model.graph.input.size_px, np.random.default_rng(0)
-    blotches = np.kron(rng.integers(-140, 140, (size // 16,) * 2), np.ones((16, 16)))
-    assert_exact(
-        model, (blotches + rng.normal(0, 8, blotches.shape)).clip(-128, 127).astype(np.int8)[None, :, :, None]
-    )
+    (_, rows, columns, channels), rng = model.tensors[0].shape, np.random.default_rng(0)
+    blotches = np.kron(rng.integers(-140, 140, (rows // 16, columns // 16, channels)), np.ones((16, 16, 1)))
+    assert_exact(model, (blotches + rng.normal(0, 8, blotches.shape)).clip(-128, 127).astype(np.int8)[None])
 
 
 @pytest.mark.parametrize("relu", [False, True])

@@ -44,3 +44,15 @@ class ThresholdSegmenter:
         view = cv2.resize(pixels[0, :, :, 0].astype(np.float32), (64, 64), interpolation=cv2.INTER_AREA)
         level = (view - view.min()) / max(np.ptp(view), 1)
         return [(300 * np.dstack([0.76 - level, 0.26 - level])).clip(-128, 127).astype(np.int8)[None]]
+
+
+class FilterEncoder:
+    """Gives the texture's slopes and curvatures as features, and trusts them all."""
+
+    input = Tensor("pixels", (1, 32, 288, 2), 5)
+    outputs = (Tensor("code", (1, 16, 144, 5), 5),)
+
+    def run(self, pixels):
+        detail = cv2.resize(pixels[0, :, :, 0].astype(np.float32), (144, 16), interpolation=cv2.INTER_AREA)
+        features = [cv2.Sobel(detail, -1, *orders) / 6 for orders in ((1, 0), (0, 1), (2, 0), (1, 1))]
+        return [np.dstack([*features, np.full_like(detail, 127)]).clip(-128, 127).astype(np.int8)[None]]

@@ -24,6 +24,7 @@ class ModelSettings(Settings, frozen=True):
 
     detector: FilePath = ""
     segmenter: FilePath = ""
+    encoder: FilePath = ""
     lens: Annotated[str, path_or(SIMULATED_LENS, NO_LENS)] = ""
 
 

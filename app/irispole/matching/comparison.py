@@ -23,11 +23,12 @@ _SECTORS, _SLIDES = 8, (0, -1, 1)
 _SECTOR_COLUMNS = COLUMNS // _SECTORS
 _REACH = MOST_TURN_COLUMNS + 1
 _TURNS = 2 * MOST_TURN_COLUMNS + 1
-_BATCH = 128  # templates at once, which keeps the work in the cache
+_SLIDING_GAIN = 1.3  # what a stranger's sector gains by sliding, in its standard deviations
+_BATCH = 48  # templates at once, which keeps the work in the cache
 
 _SAME_EYE_CHANCE = 1e-6
-_STRANGER_LIKENESS = 5.2  # frames of one eye, moments apart, score over twice this
-_LEAST_TELLING_LIKENESS = 14.0  # that two templates would reach if they were of one eye and free of noise
+_STRANGER_LIKENESS = 4.8  # frames of one eye, moments apart, score over twice this
+_LEAST_TELLING_LIKENESS = 16.0  # that two templates would reach if they were of one eye and free of noise
 
 
 class Probe:
@@ -42,8 +43,8 @@ class Probe:
         turned = sliding_window_view(slid, COLUMNS * width, axis=1)[:, ::width]
         # Sectors, by row slides and turns, by features.
         self._sectors = turned.reshape(len(_SLIDES) * (_TURNS + 2), _SECTORS, -1).swapaxes(0, 1)
-        energy = _energies(ring[1:-1]).ravel()
-        self._energies = sliding_window_view(energy, COLUMNS * ROWS)[::ROWS].copy()
+        energies = sliding_window_view(_energies(ring[1:-1]).ravel(), COLUMNS * ROWS)[::ROWS]
+        self._energies = energies.reshape(_TURNS, _SECTORS, -1).swapaxes(0, 1).copy()
 
     def likeness(self, table: NDArray[np.void]) -> Floats:
         """To each template of a table."""
@@ -65,8 +66,11 @@ class Probe:
         products = (self._sectors @ by_sector).reshape(_SECTORS, len(_SLIDES), _TURNS + 2, len(table))
         best = products.max(1)
         best = np.maximum(np.maximum(best[:, :-2], best[:, 2:]), best[:, 1:-1])
-        overlap = self._energies @ _energies(others).reshape(len(table), -1).T / FEATURES
-        return best.sum(0) / (np.sqrt(overlap + 1) * self._spread * table["spread"]), products
+        overlaps = self._energies @ _energies(others).reshape(len(table), _SECTORS, -1).transpose(1, 2, 0)
+        # What chance would give each sector:
+        deviations = np.sqrt(overlaps / FEATURES) * (self._spread * table["spread"])
+        surplus = (best - _SLIDING_GAIN * deviations).sum(0)
+        return surplus / np.sqrt(np.square(deviations).sum(0) + 1), products
 
 
 def likeness(a: Template, b: Template) -> float:

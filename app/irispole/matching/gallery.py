@@ -1,20 +1,21 @@
-"""The enrolled templates, and a search of them in two passes."""
+"""The enrolled templates, and a search that narrows them down in three passes."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irispole.core.geometry import Floats, Ints
-from irispole.matching.comparison import MOST_TURN_COLUMNS, Probe
-from irispole.matching.template import LAYOUT, Template, sketch
+from irispole.core.geometry import Floats
+from irispole.matching.comparison import Probe
+from irispole.matching.sketch import Sketches
+from irispole.matching.template import LAYOUT, Template
 
-SHORTLIST = 300  # templates that the first pass keeps for each probe
-_PAGE = 256  # templates. Pages let a gallery grow with no copy, and each stays in the cache for a pass.
+SHORTLIST = 200  # templates that a probe's sketch keeps, to be compared in full
+_FINALISTS = 8  # of those. All their owners' templates then meet every probe.
+_PAGE = 1024  # sketches, which stay in the cache while every turn of a probe passes over them
 
 
 class Sample(NamedTuple):
@@ -26,82 +27,69 @@ class Gallery:
     """Sides are not searched by: people label them wrongly, and it would only halve the work."""
 
     def __init__(self, people: Mapping[str, Sequence[Sample]] | None = None) -> None:
-        self._pages: list[NDArray[np.void]] = []
-        self._owners: list[str] = []  # of each slot, with no gaps
+        self._templates: list[Template] = []  # by slot, with no gaps
+        self._owners: list[str] = []
         self._slots: dict[str, list[int]] = {}
+        self._pages: dict[int, Sketches] = {}  # each is dropped when a slot in it changes
         for person, samples in (people or {}).items():
             self.put(person, samples)
+        self._sketched()  # now, so that the first person at the door does not wait for it
 
     def __len__(self) -> int:
         return len(self._slots)
 
     @property
     def templates(self) -> int:
-        return len(self._owners)
+        return len(self._templates)
 
     def put(self, person: str, samples: Sequence[Sample]) -> None:
         """Replaces what it had of this person."""
         self.remove(person)
         for sample in samples:
-            slot = len(self._owners)
-            if slot == len(self._pages) * _PAGE:
-                self._pages.append(np.zeros(_PAGE, LAYOUT))
-            self._bytes(slot)[:] = sample.template.packed
+            self._pages.pop(self.templates // _PAGE, None)
+            self._slots.setdefault(person, []).append(self.templates)
+            self._templates.append(sample.template)
             self._owners.append(person)
-            self._slots.setdefault(person, []).append(slot)
 
     def remove(self, person: str) -> None:
         for slot in sorted(self._slots.pop(person, []), reverse=True):
-            last, owner = len(self._owners) - 1, self._owners.pop()
+            template, owner = self._templates.pop(), self._owners.pop()
+            last = self.templates
             if slot != last:  # the last template fills the gap
-                self._bytes(slot)[:] = self._bytes(last)
-                self._owners[slot] = owner
+                self._templates[slot], self._owners[slot] = template, owner
                 self._slots[owner][self._slots[owner].index(last)] = slot
-            self._bytes(last)[:] = bytes(LAYOUT.itemsize)
+            for changed in (slot, last):
+                self._pages.pop(changed // _PAGE, None)
 
-    def search(self, probes: Sequence[Template]) -> dict[str, Floats]:
-        """For each likely person, the likeness of every probe to every template of theirs."""
-        people = dict.fromkeys(self._owners[slot] for probe in probes for slot in self._shortlist(probe))
+    def search(self, templates: Sequence[Template]) -> dict[str, Floats]:
+        """For each likely person, the likeness of every one of these to every template of theirs."""
+        probes, people = [Probe(template) for template in templates], dict[str, list[int]]()
+        for template, probe in zip(templates, probes, strict=True):
+            slots = self._shortlist(template)
+            for best in probe.likeness(self._table(slots)).argsort()[-_FINALISTS:]:
+                owner = self._owners[slots[best]]
+                people[owner] = self._slots[owner]
         if not people:
             return {}
-        slots = [slot for person in people for slot in self._slots[person]]
-        table = np.frombuffer(b"".join(map(self._bytes, slots)), LAYOUT)
-        likenesses = np.array([Probe(probe).likeness(table) for probe in probes])
-        ends = np.cumsum([len(self._slots[person]) for person in people])
+        table = self._table([slot for slots in people.values() for slot in slots])
+        likenesses = np.array([probe.likeness(table) for probe in probes])
+        ends = np.cumsum([len(slots) for slots in people.values()])
         return dict(zip(people, np.split(likenesses, ends[:-1], axis=1), strict=True))
 
-    def _bytes(self, slot: int) -> memoryview:
-        page, row = divmod(slot, _PAGE)
-        return self._pages[page][row : row + 1].view(np.uint8).data
+    def _table(self, slots: Sequence[int]) -> NDArray[np.void]:
+        return np.frombuffer(b"".join(self._templates[slot].packed for slot in slots), LAYOUT)
 
     def _shortlist(self, probe: Template) -> Sequence[int]:
         if self.templates <= SHORTLIST:
             return range(self.templates)
-        code = probe.code
-        turns = range(-MOST_TURN_COLUMNS, MOST_TURN_COLUMNS + 1)
-        turned = sketch(np.stack([np.roll(code, turn, 0) for turn in turns]))
-        scores = np.concatenate([_rough_likeness(turned, page["sketch"]) for page in self._pages])
-        return scores[: self.templates].argpartition(-SHORTLIST)[-SHORTLIST:].tolist()
+        turned = Sketches.turned(probe)
+        scores = [page.rough_likeness(turned) for page in self._sketched()]
+        return np.concatenate(scores).argpartition(-SHORTLIST)[-SHORTLIST:].tolist()
 
-
-def _rough_likeness(turned: NDArray[np.uint8], sketches: NDArray[np.uint8]) -> Floats:
-    """Signs that agree less those that differ, over the root of how many were compared, at the best turn.
-
-    Both counts follow from plain Hamming distances, which OpenCV computes quickly on every processor.
-    """
-    known, own_known = (each[:, 0] | each[:, 1] for each in (sketches, turned))
-    total = _hamming(known, np.zeros_like(own_known[:1])) + np.unpackbits(own_known, 1).sum(1, int)[:, None]
-    compared = (total - _hamming(known, own_known)) / 2
-    agreeing = (total - _hamming(sketches.reshape(len(sketches), -1), turned.reshape(len(turned), -1))) / 2
-    return ((2 * agreeing - compared) / np.sqrt(compared + 1)).max(0)
-
-
-def _hamming(many: NDArray[np.uint8], few: NDArray[np.uint8]) -> Ints:
-    """Few by many."""
-    many = np.ascontiguousarray(many)
-    return np.array(
-        [
-            cv2.batchDistance(many, row[None], cv2.CV_32S, normType=cv2.NORM_HAMMING, K=1)[0][:, 0]
-            for row in few
-        ]
-    )
+    def _sketched(self) -> list[Sketches]:
+        starts = range(0, self.templates, _PAGE)
+        for number, start in enumerate(starts):
+            if number not in self._pages:
+                slots = range(start, min(start + _PAGE, self.templates))
+                self._pages[number] = Sketches.of(self._table(slots)["levels"])
+        return [self._pages[number] for number in range(len(starts))]

@@ -7,8 +7,8 @@ import numpy as np
 from irispole.core.geometry import Floats
 
 # Strangers' likenesses fall off no more slowly than a Gaussian with this middle and width.
-_MIDDLE, _WIDTH = 3.4, 0.72
-_STRANGER_DISTANCE, _FALL_PER_LIKENESS = 0.46, 0.08
+_MIDDLE, _WIDTH = 0.9, 1.2
+_STRANGER_DISTANCE, _FALL_PER_LIKENESS = 0.46, 0.045
 
 
 def evidence(likeness: Floats | float) -> Floats:

@@ -7,46 +7,38 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from irispole.core.geometry import Floats
+from irispole.vision.resample import clipped
 
 # A code is columns round the iris, by rows from the pupil outwards, by features. Zero says nothing.
-COLUMNS, ROWS, FEATURES = SHAPE = 128, 16, 4
+COLUMNS, ROWS, FEATURES = SHAPE = 128, 16, 6
 
-_MOST_LEVEL = 7  # of four signed bits
-_LEVELS_PER_DEVIATION = 3.0
-_BYTE_LEVELS = np.array([(byte // 16 - 8, byte % 16 - 8) for byte in range(256)], np.float32)
-_NEAR_COLUMNS, _NEAR_ROWS = 6, 2  # how far a feature still resembles its neighbours
-
-# A sketch is the signs of a quarter of the code, for the first pass of a search.
-_SKETCHED = np.s_[..., ::2, 1::2, :]
-SKETCH_BYTES = math.prod(SHAPE) // 4 // 8
-_LEAST_SKETCHED_LEVEL = 1.5
+_MOST_LEVEL, ZERO_LEVEL = 7, 8  # a level is four bits, and two share a byte
+_TYPICAL_LEVEL = 4.0
+_BYTE_LEVELS = np.array([(byte // 16, byte % 16) for byte in range(256)], np.float32) - ZERO_LEVEL
+_LEVEL_PAIRS = _BYTE_LEVELS.view(np.complex64).ravel()  # one item for each byte, which is faster to look up
+_NEAR_COLUMNS = 4  # how far a feature still resembles its neighbours; in depth, for one row
 
 # As it is stored, so that a gallery is a table of these and loads with no decoding.
-LAYOUT = np.dtype(
-    [
-        ("levels", np.uint8, math.prod(SHAPE) // 2),
-        ("spread", "<f4"),
-        ("sketch", np.uint8, (2, SKETCH_BYTES)),
-    ]
-)
+LAYOUT = np.dtype([("levels", np.uint8, (COLUMNS, ROWS, FEATURES // 2)), ("spread", "<f4")])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Template:
     packed: bytes
 
     @classmethod
     def of(cls, code: Floats) -> Template:
         """The code's scale does not matter."""
-        deviation = math.sqrt(float(np.vdot(code, code)) / max(np.count_nonzero(code), 1))
-        levels = np.rint(code * np.float32(_LEVELS_PER_DEVIATION / (deviation or 1)))
-        levels = levels.clip(-_MOST_LEVEL, _MOST_LEVEL)
-        high, low = (levels.reshape(-1, 2) + 8).astype(np.uint8).T
-        return cls(np.array((high * 16 + low, _spread(levels), sketch(levels)), LAYOUT).tobytes())
+        squares = np.square(code).ravel()
+        typical = math.sqrt(float(squares @ squares) / (float(squares.sum()) or 1))  # of the trusted features
+        levels = clipped(
+            np.rint(code * np.float32(_TYPICAL_LEVEL / (typical or 1))), -_MOST_LEVEL, _MOST_LEVEL
+        )
+        high, low = ((levels[..., first::2] + ZERO_LEVEL).astype(np.uint8) for first in (0, 1))
+        return cls(np.array((high * 16 + low, _spread(levels)), LAYOUT).tobytes())
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> Template:
@@ -72,13 +64,7 @@ class Template:
 
 
 def codes(table: NDArray[np.void]) -> Floats:
-    return _BYTE_LEVELS.take(table["levels"], 0).reshape(-1, *SHAPE)
-
-
-def sketch(levels: Floats) -> NDArray[np.uint8]:
-    """Bits for the plainly positive features, then for the plainly negative. It takes stacks of codes too."""
-    kept = levels[_SKETCHED].reshape(*levels.shape[:-3], 1, -1)
-    return np.packbits(np.concatenate([kept, -kept], -2) > _LEAST_SKETCHED_LEVEL, -1)
+    return _LEVEL_PAIRS.take(table["levels"], mode="wrap").view(np.float32).reshape(-1, *SHAPE)
 
 
 def _spread(code: Floats) -> float:
@@ -88,16 +74,13 @@ def _spread(code: Floats) -> float:
     holds fewer independent ones, and meets strangers more closely by chance. By Bartlett's formula, the
     variance of a correlation grows with the sum of the squared autocorrelations.
     """
-    energy = float(np.vdot(code, code))
-    if not energy:
-        return 1.0
-    padded = np.pad(
-        cv2.copyMakeBorder(code, *[_NEAR_COLUMNS] * 2, 0, 0, cv2.BORDER_WRAP),
-        [(0, 0), (0, _NEAR_ROWS), (0, 0)],
-    )
-    shifted = sliding_window_view(padded, SHAPE)[:, :, 0].reshape(
-        2 * _NEAR_COLUMNS + 1, _NEAR_ROWS + 1, -1, FEATURES
-    )
-    squares = np.square(code.reshape(-1, FEATURES).T @ shifted / energy).sum((0, 2, 3))
-    inflation = FEATURES * (squares[0] + 2 * squares[1:].sum())  # inward shifts mirror outward ones
-    return float(inflation) ** 0.25
+    cells = cv2.copyMakeBorder(code, 0, 0, 0, 1, cv2.BORDER_CONSTANT).reshape(-1, FEATURES)  # a row apart
+    ring, count = np.concatenate([cells, cells]), len(cells)
+    # Half of the neighbours: each of the others gives the same as its opposite.
+    neighbours = [1] + [
+        column * (ROWS + 1) + row for column in range(1, _NEAR_COLUMNS + 1) for row in (-1, 0, 1)
+    ]
+    own, *others = (cells.T @ ring[step : step + count] for step in [0, *neighbours])
+    energy = float(np.trace(own))
+    squares = np.square(own).sum() + 2 * np.square(others).sum()
+    return float(FEATURES * squares / energy**2) ** 0.25 if energy else 1.0

@@ -35,7 +35,7 @@ class Texture:
         usable = (mask == 255).astype(np.float32)
         levels = cv2.LUT(pixels, _LOG_LEVELS) * usable
         # Masked pixels have no say in the lighting, so that the edge of a lid does not read as texture.
-        lighting = _local_mean(levels) / (_local_mean(usable) + np.float32(1e-4))
+        lighting = _local_mean(levels) / np.maximum(_local_mean(usable), np.float32(1e-4))
         detail = (levels - lighting) * usable
         detail /= np.float32(max(_contrast(detail, usable), _LEAST_CONTRAST))
         return cls(clipped(detail, -_MOST_DEVIATIONS, _MOST_DEVIATIONS), usable)

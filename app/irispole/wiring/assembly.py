@@ -50,7 +50,7 @@ class Assembly:
     ) -> Iterator[Segmentd]:
         config, stages = self.platform.config, self.platform.profile.stages
         engine, fake_check = self.open_engine("segmenter"), self.platform.fake_check(self.open_engine)
-        encoder, ring = self.platform.encoder(), Ring(config.ring_eyes)
+        encoder, ring = self.platform.encoder(self.open_engine), Ring(config.ring_eyes)
         self.health.watch("ring_depth", ring.__len__)
         door = (
             LookSender(self.sockets, encoder.name, wait_for_doord, self.health, self.stop)

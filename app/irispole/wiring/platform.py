@@ -24,7 +24,7 @@ from irispole.vision.lens.network import LensNetwork
 from irispole.wiring.profiles import DEFAULT, Profile
 
 _MOST_GALLERY_BYTES = 2**28
-DPU_CORES = {"detector": 0, "segmenter": 1, "lens": 1}
+DPU_CORES = {"detector": 0, "segmenter": 1, "encoder": 1, "lens": 1}
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,11 @@ class Platform:
         return [task for task, path in self.model_paths.items() if task != "lens" or path.suffix == SUFFIX]
 
     def bundle(self, task: str) -> Bundle:
-        return Bundle.read_for(self.model_paths[task], task, self.profile.name)
+        return Bundle.read_for(self.model_paths[task], task, self.profile_of(task))
+
+    def profile_of(self, task: str) -> str:
+        """The paper has no encoder, so every profile uses the default's."""
+        return DEFAULT.name if task == "encoder" else self.profile.name
 
     def model_digests(self) -> dict[str, str]:
         """By task, so that two replays can say whether they ran the same models."""
@@ -115,8 +119,8 @@ class Platform:
     def engine(self, task: str) -> Engine:
         return self.open_engine(self.bundle(task))
 
-    def encoder(self) -> Encoder:
-        return Encoder()
+    def encoder(self, open_engine: Callable[[str], Engine] | None = None) -> Encoder:
+        return Encoder((open_engine or self.engine)("encoder"), self.bundle("encoder").files["weights.npz"])
 
     def gallery(self, site: Path, keys: Path | None = None) -> Whole:
         """For a replay. A pole cannot open a site's folder, so it takes the file that `hil` brings."""

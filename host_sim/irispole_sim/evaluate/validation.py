@@ -7,6 +7,7 @@ from pathlib import Path
 
 from irispole.core.bundle import Bundle
 from irispole.core.config import load_config
+from irispole.matching.code import Encoder
 from irispole.vision.lens.network import LensNetwork
 from irispole.wiring.profiles import PROFILES
 from irispole_models.data.eyes import load_eyes
@@ -14,7 +15,7 @@ from irispole_models.data.faces import is_face_dataset, load_faces
 from irispole_models.data.lens_sets import analysed, load_lens_set
 from irispole_models.engine import OnnxEngine
 from irispole_models.train.examples import title
-from irispole_sim.evaluate.eyes import mean_dice, run_eyes
+from irispole_sim.evaluate.eyes import mean_dice, run_eyes, trials_of
 from irispole_sim.evaluate.faces import HARD, run_faces
 from irispole_sim.evaluate.text import percent
 from irispole_sim.pc import Pc
@@ -37,6 +38,11 @@ def validation_figures(bundle: Bundle, datasets: Sequence[Path]) -> dict[str, st
             if entries:
                 segmenter = pc.still_segmenter(engine)
                 figures[f"{title(path)}, Dice"] = f"{mean_dice(run_eyes(segmenter, entries)):.4f}"
+        elif bundle.task == "encoder" and not is_face_dataset(path):
+            entries = [entry for entry in load_eyes(path) if entry.split == "val"]
+            encoder = Encoder(engine, bundle.files["weights.npz"])
+            if entries and (trials := trials_of(run_eyes(pc.still_segmenter(), entries, encoder))):
+                figures[f"{title(path)}, equal error rate"] = f"{trials.equal_error_rate():.2%}"
         elif bundle.task == "lens":
             tested = [entry for entry in load_lens_set(path) if entry.network_split == "val"]
             network, judged = LensNetwork(engine), analysed(pc.still_segmenter(), tested)

@@ -52,7 +52,7 @@ def loss(outputs: Mapping[str, Tensor], targets: Tensor) -> Tensor:
 
 
 def _code(output: Tensor, usable: Tensor) -> Tensor:
-    """As `irispole.matching.code` makes it."""
+    """Centred, or an early step settles on one constant code, which every stranger matches."""
     margin = MARGIN_COLUMNS // 2
     output = output[..., margin:-margin]
     features, trust = output[:, :-1].tanh(), output[:, -1:].sigmoid() * usable[:, None]

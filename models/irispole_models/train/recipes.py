@@ -33,7 +33,7 @@ RECIPES = {
         small_unet, Phase("float", 16000, 16, 128, 3e-3), Phase("int8", 500, 16, 128, 4e-5)
     ),
     ("encoder", "default"): Recipe(
-        encoder, Phase("float", 3000, 24, 32, 5e-3), Phase("int8", 60, 24, 32, 4e-5)
+        encoder, Phase("float", 2400, 24, 32, 5e-3), Phase("int8", 60, 24, 32, 4e-5)
     ),
     ("lens", "default"): Recipe(
         lens_network, Phase("float", 6000, 48, 128, 4e-3), Phase("int8", 100, 16, 512, 4e-5)

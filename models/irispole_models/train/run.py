@@ -47,6 +47,7 @@ def train(run: Run, checkpoints: Path, device: str | None, workers: int) -> Bund
     )  # sharing a core with a worker stalls all
     if (run.task, run.profile) not in RECIPES:
         raise UsageError(f"the {run.profile} profile has no {run.task} network")
+    torch.set_flush_denormal(True)  # vanishing gradients would slow a CPU severalfold
     recipe = RECIPES[run.task, run.profile]
     parent = Bundle.read_for(run.parent, run.task, run.profile) if run.parent else None
     share = _FINE_TUNING if parent else 1
