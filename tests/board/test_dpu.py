@@ -99,7 +99,7 @@ def test_two_processes_are_inside_a_run_on_different_cores_at_once(start):
         ({"core": 2}, 2, "no DPU core 2: the bitstream has 2"),
         ({"edit": lambda content: None}, 2, "not compiled for the DPU"),
         ({"edit": lambda content: content[:100_000]}, 2, "dpu.xmodel is damaged"),
-        ({"heads": {"logits": 13}}, 2, "of another network"),
+        ({"heads": {"another_head": 13}}, 2, "of another network"),
         ({"heads": dict.fromkeys(HEADS, 13)}, 2, "of another network"),
         ({"preload": ""}, 1, "there is no /dev/dpu"),
     ],

@@ -98,6 +98,7 @@ def test_a_daemon_that_fails_ends_the_others(config, tmp_path):
     ("settings", "message"),
     [
         ([], "a PC has no grabber: set sensor.camera"),
+        (["sensor.camera=GigE"], "sensor.camera must be one of genicam, grabber, v4l2, not 'GigE'"),
         (["sensor.camera=v4l2"], "device must name the v4l2 camera"),
         (["sensor.device=/dev/video0"], "need camera to be genicam or v4l2"),
         (

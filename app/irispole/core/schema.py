@@ -72,6 +72,8 @@ def _explain(message: str, data: Any, kind: type) -> str:
         return f"{key or 'the top level'} must hold 'key: value' pairs"
     if re.match("Expected `(int|float)` [<>]=", complaint) and None not in (expected.ge, expected.le):
         return f"{key} must be between {expected.ge:.10g} and {expected.le:.10g}, not {_shown(data)}"
+    if isinstance(expected, inspect.LiteralType) and complaint.startswith("Invalid enum value"):
+        return f"{key} must be one of {', '.join(map(str, expected.values))}, not {_shown(data)}"
     if ", got `" in complaint and type(expected) in _WANTED:
         return f"{key} must be {_WANTED[type(expected)]}, not {_shown(data)}"
     return f"{key}: {complaint}" if key else complaint
