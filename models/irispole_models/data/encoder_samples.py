@@ -61,7 +61,7 @@ def _photographed(rng: Generator, eye: LabelledEye) -> LabelledEye:
     if rng.random() < 0.6:
         eye = replace(eye, image=_fainter(rng, eye))
     eye = hard_eyes.harden(rng, eye, hard_eyes.some_kinds(rng, _HARD_CHANCE))
-    image = eye.image.astype(np.float32)
+    image: Floats = eye.image.astype(np.float32)
     if rng.random() < 0.6:
         image = cv2.GaussianBlur(image, (0, 0), eye.iris_circle.r * rng.uniform(0.005, 0.025))
     image *= np.float32(rng.uniform(70, 130) / max(cv2.mean(image, eye.mask)[0], 1))

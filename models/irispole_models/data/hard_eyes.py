@@ -189,7 +189,7 @@ def _with_lashes(
 
 
 def _offsets(eye: LabelledEye, centre: Circle) -> tuple[Floats, Floats]:
-    rows, columns = np.indices(eye.image.shape, np.float32)
+    rows, columns = np.mgrid[: eye.image.shape[0], : eye.image.shape[1]].astype(np.float32)
     return columns - np.float32(centre.x), rows - np.float32(centre.y)
 
 

@@ -56,7 +56,7 @@ def _code(output: Tensor, usable: Tensor) -> Tensor:
     margin = MARGIN_COLUMNS // 2
     output = output[..., margin:-margin]
     features, trust = output[:, :-1].tanh(), output[:, -1:].sigmoid() * usable[:, None]
-    features, trust = features.unflatten(3, (-1, 2)), trust.unflatten(3, (-1, 2))
+    features, trust = (torch.unflatten(each, 3, (-1, 2)) for each in (features, trust))  # odd and even
     mean = (features * trust**2).sum(3, keepdim=True) / ((trust**2).sum(3, keepdim=True) + 1e-3)
     return ((features - mean) * trust).flatten(3)
 
