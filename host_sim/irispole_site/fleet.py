@@ -37,7 +37,7 @@ class Yield(NamedTuple):
         return self.delivered / self.seen
 
 
-class Pole(Struct):
+class PoleHealth(Struct):
     counts: dict[str, int] = field(default_factory=dict)
     recent: Yield = Yield()
     usual: Yield = Yield()
@@ -61,18 +61,18 @@ class Pole(Struct):
         return max(counts.get(name, 0) - self.counts.get(name, 0), 0)
 
 
-class Summary(Struct):
+class FleetSummary(Struct):
     """The file's content."""
 
     format_version: int
     refused: dict[str, int]
-    poles: dict[str, Pole]
+    poles: dict[str, PoleHealth]
 
 
-def read_summary(path: Path) -> Summary:
+def read_summary(path: Path) -> FleetSummary:
     with suppress(FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):  # it is only a summary
-        return msgspec.json.decode(path.read_bytes(), type=Summary)
-    return Summary(format_version=1, refused={}, poles={})
+        return msgspec.json.decode(path.read_bytes(), type=FleetSummary)
+    return FleetSummary(format_version=1, refused={}, poles={})
 
 
 class Fleet:
@@ -85,7 +85,7 @@ class Fleet:
         if not counts or daemon not in (SEGMENTD, DOORD):  # a doctor's probe says nothing of the daemons
             return
         self._heard_s[name, daemon] = now_s
-        pole = self._poles.setdefault(name, Pole())
+        pole = self._poles.setdefault(name, PoleHealth())
         if daemon == DOORD:
             pole.door = counts
         else:
@@ -95,7 +95,7 @@ class Fleet:
         self, names: Iterable[str], refused: Mapping[str, int], now_s: float, granted: Container[str] = ()
     ) -> None:
         """Logs each change, and writes the state of every trusted pole."""
-        self._poles = {name: self._poles.get(name, Pole()) for name in sorted(names)}
+        self._poles = {name: self._poles.get(name, PoleHealth()) for name in sorted(names)}
         for name, pole in self._poles.items():
             pole.granted = name in granted
             door_silent = self._is_silent(name, DOORD, now_s)
@@ -110,7 +110,7 @@ class Fleet:
             if flags != pole.flags:
                 log.warning("pole %s: %s", name, ", ".join(flags) or "well again")
             pole.flags = flags
-        summary = Summary(format_version=1, refused=dict(refused), poles=self._poles)
+        summary = FleetSummary(format_version=1, refused=dict(refused), poles=self._poles)
         with suppress(OSError):
             replace_file(self._path, msgspec.json.format(msgspec.json.encode(summary), indent=1))
 

@@ -24,9 +24,9 @@ _QUIET_S, _LONGEST_UNLOGGED_S = 0.5, 5.0
 log = logging.getLogger(__name__)
 
 
-def entry_of(person: str, enrolled: Enrolled) -> gallery.Entry:
+def entry_of(person: str, enrolled: Enrolled) -> gallery.GalleryEntry:
     templates = [(sample.side, sample.template.to_bytes()) for sample in enrolled.samples]
-    return gallery.Entry(person, enrolled.card, templates)
+    return gallery.GalleryEntry(person, enrolled.card, templates)
 
 
 def whole_gallery(people: People) -> gallery.Whole:
@@ -38,13 +38,13 @@ def whole_gallery(people: People) -> gallery.Whole:
 class _Edition:
     entries: dict[bytes, bytes]  # encoded, by digest
     index: gallery.Index
-    state: gallery.State
+    state: gallery.GalleryState
 
     @classmethod
     def of(cls, encoder: str, entries: dict[bytes, bytes]) -> _Edition:
         index = gallery.Index(encoder, b"".join(sorted(entries)))
         largest = max(map(len, entries.values()), default=0)
-        return cls(entries, index, gallery.State(True, index.digest, len(entries), largest))
+        return cls(entries, index, gallery.GalleryState(True, index.digest, len(entries), largest))
 
 
 @dataclass

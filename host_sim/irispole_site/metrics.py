@@ -69,7 +69,7 @@ def serve(site: Site, host: str, port: int) -> None:
     log.info("figures for Prometheus are on port %d", server.server_port)
 
 
-def _flags(poles: dict[str, fleet.Pole]) -> Metric:
+def _flags(poles: dict[str, fleet.PoleHealth]) -> Metric:
     family = GaugeMetricFamily("irispole_pole_flag", "1 while a pole has a trouble.", labels=["pole", "flag"])
     for name, pole in poles.items():
         for flag in sorted({*_FLAGS, *pole.flags}):

@@ -116,7 +116,9 @@ class Receiver:
         connection, key, data = incoming
         pole, request = self._keyring.poles.get(key), _read_request(data)
         if isinstance(request, gallery.Request) and key not in self._keyring.granted:
-            self._listener.send(connection, gallery.State(granted=False))  # so that it forgets its copy
+            self._listener.send(
+                connection, gallery.GalleryState(granted=False)
+            )  # so that it forgets its copy
         elif pole is None:  # revoked since it connected
             self._refused["revoked"] += 1
         elif isinstance(request, wire.Delivery):

@@ -9,7 +9,7 @@ from irispole.core.errors import UsageError
 from irispole.core.files import private_folder
 from irispole.protocol.keys import PUBLIC, SECRET, generate
 from irispole_site.fleet import FILE as FLEET_FILE
-from irispole_site.fleet import Summary, read_summary
+from irispole_site.fleet import FleetSummary, read_summary
 from irispole_site.log import Log
 from irispole_site.roster import Roster
 from irispole_site.store import STORE, Store
@@ -56,7 +56,7 @@ class Site:
             )
         return Vault(self.keys)
 
-    def fleet(self) -> Summary:
+    def fleet(self) -> FleetSummary:
         """As the receiver last wrote it."""
         return read_summary(self.folder / FLEET_FILE)
 

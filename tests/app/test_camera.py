@@ -7,7 +7,7 @@ import pytest
 
 from irispole.core.errors import IrispoleError
 from irispole.core.sensor_settings import SensorSettings
-from irispole.sources.camera import Camera, Picture
+from irispole.sources.camera import Camera, CameraPicture
 from irispole.sources.genicam import GenicamLink
 from irispole.sources.v4l2 import V4l2Link
 
@@ -19,7 +19,7 @@ def camera_of(kind, *counts_and_times):
         exposures_between = staticmethod(kind.exposures_between)
 
         def receive(self, _timeout_s):
-            return Picture(*next(pictures), np.zeros((16, 16), np.uint8))
+            return CameraPicture(*next(pictures), np.zeros((16, 16), np.uint8))
 
     return Camera(Scripted(), SensorSettings("genicam", device="camera"))
 

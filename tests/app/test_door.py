@@ -23,7 +23,7 @@ from irispole.door.passers import Passers
 from irispole.door.recent_reads import RecentReads
 from irispole.matching.gallery import Sample
 from irispole.matching.template import SHAPE, Template
-from irispole.protocol.gallery import Entry, Whole
+from irispole.protocol.gallery import GalleryEntry, Whole
 from support.panel import Cable, Panel
 from support.waiting import wait_for
 
@@ -55,7 +55,7 @@ def iris(seed):
 
 def gallery_of(**cards):
     entries = [
-        Entry(person, card, [("left", iris(2 * number)), ("right", iris(2 * number + 1))])
+        GalleryEntry(person, card, [("left", iris(2 * number)), ("right", iris(2 * number + 1))])
         for number, (person, card) in enumerate(cards.items())
     ]
     return GalleryCopy.of(Whole("encoder", entries), 26)
@@ -72,7 +72,7 @@ def test_no_read_is_made_of_a_card_that_is_missing_too_large_or_another_persons_
 
 def test_a_gallery_that_is_unconfirmed_too_old_or_from_another_encoder_matches_nobody():
     gallery, samples = GalleryCopy(26, most_age_s=100), [Sample("left", Template.from_bytes(iris(0)))]
-    gallery.put(Entry("ada", None, [("left", iris(0))]))
+    gallery.put(GalleryEntry("ada", None, [("left", iris(0))]))
     assert gallery.search(samples, 1e-5).reason == "no_gallery"
     gallery.confirm("encoder", clock.now_s() - 101)
     assert gallery.search(samples, 1e-5).reason == "gallery_too_old"

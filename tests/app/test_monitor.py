@@ -18,7 +18,7 @@ from irispole.core.geometry import Box, Circle, Window
 from irispole.operate.monitor import server
 from irispole.operate.monitor.state import State
 from irispole.operate.monitor.watch import Standard
-from irispole.runtime.tap import Listener, Tap
+from irispole.runtime.tap import Tap, TapListener
 from irispole.sources import compact
 from irispole.vision.detect import Candidate
 from irispole.vision.stored_frame import StoredFrame
@@ -239,7 +239,7 @@ def test_a_watcher_that_stops_reading_loses_frames_and_holds_nobody_up():
     with (
         tempfile.TemporaryDirectory() as folder,  # short enough for a socket's path
         closing(Tap(Path(folder), DEFAULT.stages)) as tap,
-        closing(Listener(Path(folder))) as listener,
+        closing(TapListener(Path(folder))) as listener,
     ):
         while not listener.receive(0.05):
             tap.show("live", frame, [])

@@ -9,7 +9,7 @@ import numpy as np
 
 from irispole.core.config import Config
 from irispole.core.geometry import Circle
-from irispole.protocol.sealed import DeliveredEye, DeliveredFrame, LensCheck, PrintCheck
+from irispole.protocol.sealed import DeliveredEye, DeliveredFrame, PrintCheck, SealedLensVerdict
 from irispole.sources.images import png
 from irispole.vision.fakes import FakeCheck
 from irispole.wiring.profiles import DEFAULT
@@ -91,7 +91,7 @@ def delivered(person, side="left", look=3, passage="1", lens="clear", unfit=None
         passage=passage,
         side=side,
         replayed=False,
-        lens=LensCheck(lens),
+        lens=SealedLensVerdict(lens),
         print=PrintCheck("clear"),
         frames=[frame],
         for_enrolment=True,

@@ -47,7 +47,7 @@ def monitor(recording: Path | None, address: tuple[str, int], encoding: Encoding
     from irispole.operate.monitor.watch import Standard
     from irispole.operate.status import require_detectd
     from irispole.runtime.link import POLL_S
-    from irispole.runtime.tap import Listener
+    from irispole.runtime.tap import TapListener
     from irispole.sources.recording import Playback, Recording
     from irispole.wiring.profiles import DEFAULT
     from irispole.wiring.rehearsal import Rehearsal
@@ -64,7 +64,7 @@ def monitor(recording: Path | None, address: tuple[str, int], encoding: Encoding
         os.nice(_NICENESS)
         standard = Standard(platform.config.filter.least_focus, measured_by_pole=platform.profile is DEFAULT)
         state, token = State(platform.config.pole.run, standard, name), server.new_token()
-        tap = stack.enter_context(closing(Listener(platform.config.pole.run)))
+        tap = stack.enter_context(closing(TapListener(platform.config.pole.run)))
         server.serve(socket, server.application(state, token))
         if not server.on_loopback(socket):
             complain("the page is not encrypted and shows people's eyes; use it on a network that you trust")

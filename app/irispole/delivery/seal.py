@@ -10,7 +10,14 @@ from irispole.core.config import DeliverySettings
 from irispole.delivery.spool import Parcel
 from irispole.matching.fitness import unfit
 from irispole.matching.passages import Seen, Selection
-from irispole.protocol.sealed import Content, DeliveredEye, DeliveredFrame, LensCheck, PrintCheck, seal
+from irispole.protocol.sealed import (
+    Content,
+    DeliveredEye,
+    DeliveredFrame,
+    PrintCheck,
+    SealedLensVerdict,
+    seal,
+)
 from irispole.results.fields import describe, iso_files, pattern_files
 
 _FOR_ENROLMENT = DeliverySettings(patterns=True, iso_cropped=True)  # the officer is shown the eyes
@@ -49,7 +56,7 @@ def _eye(selection: Selection, frames: list[DeliveredFrame], for_enrolment: bool
         passage=passage_id(first.stream, first.passage),
         side=first.side,
         replayed=not first.live,
-        lens=LensCheck(**vars(selection.verdicts.lens)),
+        lens=SealedLensVerdict(**vars(selection.verdicts.lens)),
         print=PrintCheck(**vars(selection.verdicts.print)),
         unchecked=selection.verdicts.unchecked,
         frames=frames,

@@ -12,7 +12,7 @@ from irispole.door.cards import CardRead, wiegand
 from irispole.matching.decision import REFUSED, Decision, decide
 from irispole.matching.gallery import Gallery, Sample
 from irispole.matching.template import Template
-from irispole.protocol.gallery import Entry, Whole
+from irispole.protocol.gallery import GalleryEntry, Whole
 
 
 class NoCardError(Exception):
@@ -63,7 +63,7 @@ class GalleryCopy:
             return "other_encoder"
         return "gallery_too_old" if age_s > self._most_age_s else None
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: GalleryEntry) -> None:
         samples = [Sample(side, Template.from_bytes(packed)) for side, packed in entry.templates]
         with self._lock:
             self.remove(entry.person)

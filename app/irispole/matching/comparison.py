@@ -31,7 +31,7 @@ _STRANGER_LIKENESS = 4.8  # frames of one eye, moments apart, score over twice t
 _LEAST_TELLING_LIKENESS = 16.0  # that two templates would reach if they were of one eye and free of noise
 
 
-class Probe:
+class TurnedProbe:
     """A template at every turn and slide, ready to meet many others."""
 
     def __init__(self, template: Template) -> None:
@@ -74,7 +74,7 @@ class Probe:
 
 
 def likeness(a: Template, b: Template) -> float:
-    return float(Probe(a).likeness(b.table)[0])
+    return float(TurnedProbe(a).likeness(b.table)[0])
 
 
 def distance(a: Template, b: Template) -> float:
@@ -84,7 +84,7 @@ def distance(a: Template, b: Template) -> float:
 def distances(probes: Sequence[Template], others: Sequence[Template]) -> Floats:
     """Probes by others, each pair in full."""
     table = np.frombuffer(b"".join(other.packed for other in others), LAYOUT)
-    likenesses = [Probe(probe).likeness(table) for probe in probes]
+    likenesses = [TurnedProbe(probe).likeness(table) for probe in probes]
     return strangers.distance(np.reshape(likenesses, (len(probes), len(others))))
 
 

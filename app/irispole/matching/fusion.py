@@ -10,7 +10,7 @@ import numpy as np
 from irispole.core.geometry import Floats
 from irispole.core.values import UNKNOWN
 from irispole.matching import strangers
-from irispole.matching.comparison import Probe, likeness
+from irispole.matching.comparison import TurnedProbe, likeness
 from irispole.matching.gallery import Sample
 from irispole.matching.template import Template
 
@@ -30,7 +30,7 @@ class _Eye:
         return float(strangers.evidence(likeness(look.template, self.sample.template))) - needed
 
     def add(self, look: Sample) -> None:
-        self.total += Probe(look.template).aligned_with(self.sample.template)
+        self.total += TurnedProbe(look.template).aligned_with(self.sample.template)
         side = look.side if self.sample.side == UNKNOWN else self.sample.side
         self.sample, self.looks = Sample(side, Template.of(self.total)), self.looks + 1
 

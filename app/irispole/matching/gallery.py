@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irispole.core.geometry import Floats
-from irispole.matching.comparison import Probe
+from irispole.matching.comparison import TurnedProbe
 from irispole.matching.sketch import Sketches
 from irispole.matching.template import LAYOUT, Template
 
@@ -63,7 +63,7 @@ class Gallery:
 
     def search(self, templates: Sequence[Template]) -> dict[str, Floats]:
         """For each likely person, the likeness of every one of these to every template of theirs."""
-        probes, people = [Probe(template) for template in templates], dict[str, list[int]]()
+        probes, people = [TurnedProbe(template) for template in templates], dict[str, list[int]]()
         for template, probe in zip(templates, probes, strict=True):
             slots = self._shortlist(template)
             for best in probe.likeness(self._table(slots)).argsort()[-_FINALISTS:]:

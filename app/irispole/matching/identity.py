@@ -31,7 +31,7 @@ class Witness:
     quality: float
 
 
-Look = tuple[Sighting, Witness | None]
+Testimony = tuple[Sighting, Witness | None]
 
 
 @dataclass(eq=False)
@@ -68,7 +68,7 @@ class _Person:
             linked and self.vouched and not _contradicts(templates, own) and not _contradicts(own, templates)
         )
 
-    def take(self, look: Look, recognised: KnownEye | None) -> KnownEye:
+    def take(self, look: Testimony, recognised: KnownEye | None) -> KnownEye:
         self.last, witness = look
         side = self.last.side
         if recognised and recognised.side == UNKNOWN and side not in self.eyes:
@@ -94,7 +94,7 @@ class Identifier:
         self._used_tracks: deque[tuple[str, int]] = deque(maxlen=_REMEMBERED_TRACKS)
         self._split_passages = itertools.count(-1, -1)
 
-    def identify(self, face: Sequence[Look]) -> list[KnownEye]:
+    def identify(self, face: Sequence[Testimony]) -> list[KnownEye]:
         """Given the eyes of one track in one frame, with frames in order."""
         now = face[0][0]
         current = next((person for person in self._people if _same_track(person.last, now)), None)
@@ -116,7 +116,7 @@ class Identifier:
             self._remember(person)
         return eyes
 
-    def _joined(self, face: Sequence[Look], first: _Match, second: _Match) -> tuple[_Match, _Match]:
+    def _joined(self, face: Sequence[Testimony], first: _Match, second: _Match) -> tuple[_Match, _Match]:
         """Two eyes that were each seen alone, and are now one face, become one person."""
         if first.person is second.person or len(first.person.eyes) > 1 or len(second.person.eyes) > 1:
             return first, second
@@ -128,7 +128,7 @@ class Identifier:
         self._people.remove(gone)
         return _Match(kept, first.eye), _Match(kept, second.eye)
 
-    def _recognise(self, look: Look) -> _Match | None:
+    def _recognise(self, look: Testimony) -> _Match | None:
         sighting, witness = look
         for person in self._candidates(sighting):
             if witness and (eye := person.recognise(sighting.side, witness.template)):

@@ -18,7 +18,7 @@ from irispole.core.errors import IrispoleError
 from irispole.core.files import open_private
 from irispole.core.interfaces import Engine, LostFrame
 from irispole.operate.status import require_detectd
-from irispole.runtime.tap import Listener
+from irispole.runtime.tap import TapListener
 from irispole.sources import compact
 from irispole.sources.blocks import block
 from irispole.sources.recording import Recording
@@ -35,7 +35,7 @@ def tapped(run_folder: Path, whole_every_s: float | None) -> Iterator[bytes]:
 
     def frames() -> Iterator[bytes]:
         asked_s = -math.inf
-        with closing(Listener(run_folder)) as listener:
+        with closing(TapListener(run_folder)) as listener:
             while data := listener.receive(_SILENCE_S):
                 yield data
                 if whole_every_s and clock.now_s() - asked_s >= whole_every_s:

@@ -18,7 +18,7 @@ MOST_WANTED = 16
 MOST_REPLY_BYTES = 4 * 2**20  # the index of half a million people
 
 
-class Entry(Message, frozen=True, tag="entry"):
+class GalleryEntry(Message, frozen=True, tag="entry"):
     person: Text
     card: Annotated[str, Meta(pattern=r"\A([0-9]{1,12}:)?[0-9]{1,12}\Z")] | None
     templates: list[tuple[Side, bytes]]
@@ -28,7 +28,7 @@ class Poll(Message, frozen=True, tag="gallery_poll"):
     pass
 
 
-class State(Message, frozen=True, tag="gallery_state"):
+class GalleryState(Message, frozen=True, tag="gallery_state"):
     granted: bool
     digest: bytes = b""  # of the index
     people: int = 0
@@ -60,13 +60,13 @@ class Whole(Struct, frozen=True):
     """A gallery at one moment, for a replay."""
 
     encoder: Text
-    entries: list[Entry]
+    entries: list[GalleryEntry]
     format_version: Annotated[int, Meta(ge=1, le=1)] = 1
 
 
 Request = Poll | IndexWanted | EntriesWanted
-Reply = State | Index | Entries
-read_entry, read_reply, read_whole = Reader(Entry), Reader(Reply), Reader(Whole)
+Reply = GalleryState | Index | Entries
+read_entry, read_reply, read_whole = Reader(GalleryEntry), Reader(Reply), Reader(Whole)
 
 
 def digest(content: bytes) -> bytes:

@@ -16,7 +16,7 @@ _LAST_TIME_S = 1e10
 Score = Annotated[float, between(0, 1)]
 
 
-class LensCheck(Struct, frozen=True):
+class SealedLensVerdict(Struct, frozen=True):
     verdict: Literal["textured", "clear", "not_assessed"]
     score: Score | None = None
     simulated: bool = False  # the model has seen only simulated fakes
@@ -44,7 +44,7 @@ class DeliveredEye(Message, frozen=True, tag="eye"):
     passage: Text  # both eyes of a person share it
     side: Side
     replayed: bool
-    lens: LensCheck
+    lens: SealedLensVerdict
     frames: Annotated[list[DeliveredFrame], Meta(max_length=64)]  # best first
     print: PrintCheck = PrintCheck("not_assessed")
     unchecked: bool = False  # the pole checks for fakes, and could not assess this eye

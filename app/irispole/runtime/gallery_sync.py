@@ -75,7 +75,7 @@ class GallerySync:
 
     def _catch_up(self, link: zmq.Socket[bytes]) -> None:
         asked_s = clock.now_s()
-        state = self._ask(link, gallery.Poll(), gallery.State, 0)
+        state = self._ask(link, gallery.Poll(), gallery.GalleryState, 0)
         self.granted = True
         if state.digest != self._digest:
             index = self._ask(link, gallery.IndexWanted(), gallery.Index, state.people * gallery.DIGEST_BYTES)
@@ -116,7 +116,7 @@ class GallerySync:
                 sent = bool(link.poll(_STEP_MS, zmq.POLLOUT)) and offer(link, request)
             elif link.poll(_STEP_MS):
                 reply = gallery.read_reply(link.recv())
-                if isinstance(reply, gallery.State) and not reply.granted:
+                if isinstance(reply, gallery.GalleryState) and not reply.granted:
                     raise _NotGrantedError
                 if not isinstance(reply, kind):
                     raise wire.WireError(f"{type(reply).__name__} came in place of {kind.__name__}")

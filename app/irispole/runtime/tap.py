@@ -43,7 +43,7 @@ class Tap:
         self._context.destroy(linger=0)
 
 
-class Listener:
+class TapListener:
     def __init__(self, folder: Path) -> None:
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)

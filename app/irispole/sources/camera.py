@@ -21,16 +21,16 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Picture:
+class CameraPicture:
     count: int  # the camera's own count of exposures, which may wrap
     time_s: float  # on the camera's clock
     pixels: Gray
 
 
-class Link(Protocol):
+class CameraLink(Protocol):
     """A camera that is streaming. Each method raises IrispoleError if it has gone."""
 
-    def receive(self, timeout_s: float) -> Picture | None:
+    def receive(self, timeout_s: float) -> CameraPicture | None:
         """None for a frame that arrived damaged. Raises TimeoutError if nothing arrives."""
 
     def exposures_between(self, earlier: int, later: int) -> int:
@@ -44,7 +44,7 @@ class Camera:
 
     live = True
 
-    def __init__(self, link: Link, settings: SensorSettings) -> None:
+    def __init__(self, link: CameraLink, settings: SensorSettings) -> None:
         self._link, self._settings = link, settings
 
     def __iter__(self) -> Iterator[StoredFrame | LostFrame]:
@@ -64,7 +64,7 @@ class Camera:
     def close(self) -> None:
         self._link.close()
 
-    def _next_whole(self) -> tuple[Picture, int]:
+    def _next_whole(self) -> tuple[CameraPicture, int]:
         """And how many damaged frames came before it."""
         device, timeout_s = self._settings.device, self._settings.timeout_s
         damaged, deadline_s = 0, clock.now_s() + timeout_s

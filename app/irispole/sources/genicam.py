@@ -13,7 +13,7 @@ from irispole.core.geometry import Gray
 from irispole.core.sensor_settings import Feature, SensorSettings
 from irispole.sources import aravis
 from irispole.sources.aravis import call
-from irispole.sources.camera import BUFFERS, Picture, announce
+from irispole.sources.camera import BUFFERS, CameraPicture, announce
 
 _SHORT_COUNTS = 2**16 - 1  # GigE Vision 1 counts from 1 to this, and then from 1 again
 _DECIBELS_PER_DECADE = 20
@@ -35,7 +35,7 @@ class GenicamLink:
         except IrispoleError as error:
             raise type(error)(f"the camera {settings.device}: {error}") from None
 
-    def receive(self, timeout_s: float) -> Picture | None:
+    def receive(self, timeout_s: float) -> CameraPicture | None:
         buffer = call("arv_stream_timeout_pop_buffer", self._stream, round(timeout_s * 1e6))
         if not buffer:
             raise TimeoutError
@@ -49,7 +49,7 @@ class GenicamLink:
             return (
                 None
                 if pixels is None
-                else Picture(call("arv_buffer_get_frame_id", buffer), time_ns / 1e9, pixels)
+                else CameraPicture(call("arv_buffer_get_frame_id", buffer), time_ns / 1e9, pixels)
             )
         finally:
             call("arv_stream_push_buffer", self._stream, buffer)

@@ -20,7 +20,7 @@ import numpy as np
 from irispole.core.errors import IrispoleError, UsageError
 from irispole.core.sensor_settings import SensorSettings
 from irispole.sources import videodev
-from irispole.sources.camera import BUFFERS, Picture, announce
+from irispole.sources.camera import BUFFERS, CameraPicture, announce
 
 Argument = TypeVar("Argument", bound=ctypes.Structure | ctypes.c_int32)
 
@@ -48,7 +48,7 @@ class V4l2Link:
                 raise UsageError(f"{self._name} is not a V4L2 camera") from None
             raise IrispoleError(f"cannot use the camera {self._name}: {error.strerror}") from None
 
-    def receive(self, timeout_s: float) -> Picture | None:
+    def receive(self, timeout_s: float) -> CameraPicture | None:
         if not select.select([self._file], [], [], timeout_s)[0]:
             raise TimeoutError
         try:
@@ -100,7 +100,7 @@ class V4l2Link:
 
         exposure_us = None
         if videodev.CID_EXPOSURE_ABSOLUTE in by_id:
-            taken = self._ask(videodev.G_CTRL, videodev.Control(videodev.CID_EXPOSURE_ABSOLUTE))
+            taken = self._ask(videodev.G_CTRL, videodev.ControlValue(videodev.CID_EXPOSURE_ABSOLUTE))
             exposure_us = taken.value * videodev.EXPOSURE_UNIT_US
         shape, fps = (self._format.height, self._format.width), self._set_rate(settings.frame_rate_fps)
         announce(settings, shape, frame_rate_fps=fps, exposure_us=exposure_us, gain=None)  # gain has no unit
@@ -127,7 +127,7 @@ class V4l2Link:
                 f"{_spelling(control)} of {self._name} must be a whole number from {control.minimum} to "
                 f"{control.maximum}, not {value}"
             )
-        self._ask(videodev.S_CTRL, videodev.Control(control.id, value))
+        self._ask(videodev.S_CTRL, videodev.ControlValue(control.id, value))
 
     def _set_rate(self, fps: float) -> float | None:
         """The rate that the camera chose, or None if it has no say in that."""
@@ -146,14 +146,14 @@ class V4l2Link:
         self._ask(videodev.QBUF, buffer)
         return mmap.mmap(self._file.fileno(), access=mmap.ACCESS_READ, **place)
 
-    def _picture(self, buffer: videodev.Buffer) -> Picture | None:
+    def _picture(self, buffer: videodev.Buffer) -> CameraPicture | None:
         height, width, stride = self._format.height, self._format.width, self._format.bytesperline
         if buffer.flags & videodev.BUF_FLAG_ERROR or buffer.bytesused < height * stride:
             return None
         first, step = self._brightness
         rows = np.frombuffer(self._buffers[buffer.index], np.uint8, height * stride).reshape(height, stride)
         time_s = buffer.tv_sec + buffer.tv_usec / 1e6
-        return Picture(buffer.sequence, time_s, rows[:, first : width * step : step].copy())
+        return CameraPicture(buffer.sequence, time_s, rows[:, first : width * step : step].copy())
 
 
 def _spelling(control: videodev.QueryCtrl) -> str:

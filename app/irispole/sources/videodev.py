@@ -68,7 +68,7 @@ class QueryCtrl(Structure):
     )
 
 
-class Control(Structure):
+class ControlValue(Structure):
     _fields_ = (("id", c_uint32), ("value", c_int32))
 
 
@@ -85,6 +85,6 @@ QBUF = _request(15, Buffer)
 DQBUF = _request(17, Buffer)
 STREAMON = _request(18, c_int32, answered=False)
 S_PARM = _request(22, StreamParm)
-G_CTRL = _request(27, Control)
-S_CTRL = _request(28, Control)
+G_CTRL = _request(27, ControlValue)
+S_CTRL = _request(28, ControlValue)
 QUERYCTRL = _request(36, QueryCtrl)

@@ -21,7 +21,7 @@ from irispole_sim.evaluate.text import percent
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MeasuredEye:
     entry: EyeEntry
     dice: float | None  # None without a mask; an iris that was not found scores 0
     template: Template | None  # None if there was no pattern, or no encoder
@@ -36,7 +36,7 @@ def dice(a: Gray, b: Gray) -> float:
 
 def run_eyes(
     segmenter: StillSegmenter, entries: Sequence[EyeEntry], encoder: Encoder | None = None, keep: bool = False
-) -> list[Outcome]:
+) -> list[MeasuredEye]:
     outcomes = []
     for entry in tqdm(entries, unit="image", delay=1, leave=False, disable=None):
         image, truth = read_labelled(entry) if entry.mask else (read_image(entry.image), None)
@@ -44,23 +44,23 @@ def run_eyes(
         overlap = None if truth is None else dice(mask_of(analysis, image.shape), truth)
         template = encoder.encode(analysis.pattern) if encoder and analysis and analysis.pattern else None
         sharp = analysis is not None and not segmenter.stages.judge(analysis.crop, segmenter.config.filter)[1]
-        outcomes.append(Outcome(entry, overlap, template, sharp, analysis if keep else None))
+        outcomes.append(MeasuredEye(entry, overlap, template, sharp, analysis if keep else None))
     return outcomes
 
 
-def mean_dice(outcomes: Sequence[Outcome]) -> float | None:
+def mean_dice(outcomes: Sequence[MeasuredEye]) -> float | None:
     overlaps = [outcome.dice for outcome in outcomes if outcome.dice is not None]
     return float(np.mean(overlaps)) if overlaps else None
 
 
-def trials_of(outcomes: Sequence[Outcome]) -> Trials | None:
+def trials_of(outcomes: Sequence[MeasuredEye]) -> Trials | None:
     """Every pair of the images that gave a pattern."""
     templates = [outcome.template for outcome in outcomes if outcome.template]
     entries = [outcome.entry for outcome in outcomes if outcome.template]
     return Trials.of(distances(templates, templates), [e.subject for e in entries], [e.eye for e in entries])
 
 
-def figures(outcomes: Sequence[Outcome], trials: Trials | None) -> dict[str, str]:
+def figures(outcomes: Sequence[MeasuredEye], trials: Trials | None) -> dict[str, str]:
     overlap, failed = mean_dice(outcomes), sum(outcome.template is None for outcome in outcomes)
     rate = trials and "{:.2%} ({:.2%} to {:.2%})".format(trials.equal_error_rate(), *trials.interval())
     return {

@@ -25,7 +25,7 @@ HARD, RULE = "Dim, soft, noisy and shifted", "Iris inside eye"
 
 
 @dataclass
-class Tally:
+class DetectionTally:
     pictures: int = 0
     wanted: int = 0
     found: int = 0
@@ -82,11 +82,13 @@ CONDITIONS: dict[str, Callable[[Generator, Floats, Sequence[Box]], Gray]] = {
 
 def run_faces(
     engine: Engine, pictures: Sequence[Face], settings: DetectSettings, variants: int
-) -> tuple[dict[str, Tally], dict[str, Tally]]:
+) -> tuple[dict[str, DetectionTally], dict[str, DetectionTally]]:
     """Tallies by condition; and under the hard one, by which classes must be found."""
     faces = [picture for picture in pictures if picture.irises]
-    by_condition = {name: Tally() for name in ("Faces as they are", "Scenes with no face", *CONDITIONS)}
-    by_rule = {"Eye only": Tally(), "Iris only": Tally(), RULE: by_condition[HARD]}
+    by_condition = {
+        name: DetectionTally() for name in ("Faces as they are", "Scenes with no face", *CONDITIONS)
+    }
+    by_rule = {"Eye only": DetectionTally(), "Iris only": DetectionTally(), RULE: by_condition[HARD]}
     for picture in pictures:
         answers = [eye.iris_box for eye in find_eyes(engine, picture.image, settings) if eye.iris_box]
         by_condition["Faces as they are" if picture.irises else "Scenes with no face"].add(

@@ -24,7 +24,7 @@ from irispole_models.quant import dpu
 from irispole_models.quant.integer import IntegerGraph
 from irispole_models.train.floating import FLOAT_FILE, FloatEngine
 from irispole_sim.evaluate import eyes
-from irispole_sim.evaluate.faces import Tally, run_faces
+from irispole_sim.evaluate.faces import DetectionTally, run_faces
 from irispole_sim.evaluate.recognition import plot_det
 from irispole_sim.evaluate.text import table
 from irispole_sim.evaluate.walkbys import Score, run_scenes, walkby_scenes
@@ -43,9 +43,9 @@ _PUBLISHED = {"ES-Net": (0.9797, "-"), "Lightweight U-Net": (0.9759, 0.037), "Th
 @dataclass(frozen=True)
 class _Measured:
     pc: Pc
-    stills: dict[str, list[eyes.Outcome]]
-    conditions: dict[str, Tally]
-    rules: dict[str, Tally]
+    stills: dict[str, list[eyes.MeasuredEye]]
+    conditions: dict[str, DetectionTally]
+    rules: dict[str, DetectionTally]
 
 
 def compare(data: Path, walkby_count: int, variants: int, det_plot: Path) -> dict[str, str]:
@@ -150,7 +150,7 @@ def _circles(runs: Mapping[str, _Measured]) -> Rows:
     return rows
 
 
-def _iris(outcome: eyes.Outcome, hough: bool) -> Circle | None:
+def _iris(outcome: eyes.MeasuredEye, hough: bool) -> Circle | None:
     """The profile's own circle, or the one that the paper considered and turned down."""
     analysis = outcome.analysis
     if not analysis or not analysis.found:
@@ -164,7 +164,7 @@ def _iris(outcome: eyes.Outcome, hough: bool) -> Circle | None:
 
 
 def _dice(runs: Mapping[str, _Measured]) -> Rows:
-    def cells(stills: Mapping[str, Sequence[eyes.Outcome]]) -> dict[str, object]:
+    def cells(stills: Mapping[str, Sequence[eyes.MeasuredEye]]) -> dict[str, object]:
         return {f"Dice, {data}": f"{eyes.mean_dice(stills[data]):.4f}" for data in ("IITD", "ITMO")}
 
     rows: Rows = {}

@@ -11,7 +11,7 @@ from irispole.matching.code import Encoder
 from irispole.matching.decision import MATCH, decide
 from irispole.matching.fusion import fused
 from irispole.matching.gallery import Gallery, Sample
-from irispole_sim.evaluate.eyes import Outcome
+from irispole_sim.evaluate.eyes import MeasuredEye
 from irispole_sim.evaluate.text import percent
 
 _IMAGES_AN_EYE = 2
@@ -26,7 +26,7 @@ class Walker:
 
 def identify_walkers(
     walkers: Sequence[Walker],
-    stills: Sequence[Outcome],
+    stills: Sequence[MeasuredEye],
     crowd: Mapping[str, Sequence[Sample]],
     encoder: Encoder,
     false_accept_rate: float,

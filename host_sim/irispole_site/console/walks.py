@@ -19,7 +19,7 @@ _POLL_S = 0.25
 
 
 @dataclass(frozen=True)
-class Walk:
+class EnrolmentWalk:
     person: str
     pole: str
     until_s: float
@@ -36,23 +36,23 @@ class Walks:
 
     def __init__(self, desk: Desk, examiner: Examiner) -> None:
         self._desk, self._examiner, self._lock = desk, examiner, threading.Lock()
-        self._walks: dict[str, Walk] = {}  # by person
+        self._walks: dict[str, EnrolmentWalk] = {}  # by person
 
     def start(self, person: str, pole: str) -> None:
         with self._lock:
             for walk in self._walks.values():
                 if walk.pole == pole and walk.person != person and walk.left_s:
                     raise UsageError(f"{pole} is waiting for {walk.person}; finish or cancel that first")
-            self._walks[person] = Walk(person, pole, clock.now_s() + WAIT_S)
+            self._walks[person] = EnrolmentWalk(person, pole, clock.now_s() + WAIT_S)
             self._tell_poles()
 
-    def of(self, person: str) -> Walk | None:
+    def of(self, person: str) -> EnrolmentWalk | None:
         return self._walks.get(person)
 
-    def captures(self, walk: Walk) -> list[Capture]:
+    def captures(self, walk: EnrolmentWalk) -> list[Capture]:
         return self._examiner.delivered(f"Pole {walk.pole}", walk.eyes) if walk.eyes else []
 
-    def end(self, person: str) -> Walk | None:
+    def end(self, person: str) -> EnrolmentWalk | None:
         with self._lock:
             walk = self._walks.pop(person, None)
             self._tell_poles()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from irispole.operate.page import data_uri
 from irispole.sources.images import jpeg
 from irispole_site.examiner import Capture
-from irispole_site.fleet import Pole
+from irispole_site.fleet import PoleHealth
 from irispole_site.log import DECISION, Event, now
 from irispole_site.reasons import explain
 
@@ -98,7 +98,7 @@ def flag(name: str) -> str:
     return _FLAGS.get(name, label(name))
 
 
-def pole_facts(pole: Pole) -> dict[str, str]:
+def pole_facts(pole: PoleHealth) -> dict[str, str]:
     """Its counts are since it last started."""
 
     def total(name: str) -> str:

@@ -22,7 +22,7 @@ from irispole_models.data.faces import shows_masks
 from irispole_models.data.labels.find import read_pictures, root_of
 from irispole_models.data.labels.label_studio import refuse_nameless_masks
 from irispole_models.data.labels.pictures import MASK_FOLDERS, pictures_in
-from irispole_models.data.labels.shapes import Picture
+from irispole_models.data.labels.shapes import LabelledPicture
 from irispole_models.data.masks import Legend, check_classes, drawn_mask, read_mask
 from irispole_models.data.names import anonymous_recording, carried_subject, plain_names
 from irispole_models.data.splits import StatedSplits, split_named, split_of, splits_by_subject
@@ -45,7 +45,7 @@ class EyeEntry:
     split: str
     columns: Mapping[str, str]
     legend: Legend | None = None
-    drawing: Picture | None = None
+    drawing: LabelledPicture | None = None
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ def _indexed(index: Path) -> Iterator[EyeEntry]:
         yield EyeEntry(path_in(index, row["image"]), mask, subject, eye, split, row, legend)
 
 
-def _drawn(pictures: Sequence[Picture]) -> Iterator[EyeEntry]:
+def _drawn(pictures: Sequence[LabelledPicture]) -> Iterator[EyeEntry]:
     """With no subjects yet, and only such splits as are stated."""
     for picture in pictures:
         check_classes(picture)

@@ -11,7 +11,7 @@ from irispole.core.geometry import Box, Gray
 from irispole.sources.images import read_image
 from irispole.vision.detect import CLASSES, EYE, IRIS
 from irispole_models.data.labels.find import LAYOUTS, read_pictures, root_of
-from irispole_models.data.labels.shapes import Picture
+from irispole_models.data.labels.shapes import LabelledPicture
 from irispole_models.data.names import anonymous_recording, carried_subject, plain_names
 from irispole_models.data.splits import StatedSplits, split_of, splits_by_subject
 
@@ -48,7 +48,7 @@ def is_face_dataset(path: Path) -> bool:
     return bool(pictures) and not shows_masks(pictures)
 
 
-def shows_masks(pictures: Sequence[Picture]) -> bool:
+def shows_masks(pictures: Sequence[LabelledPicture]) -> bool:
     """Regions are masks, unless some are of eyes: then they were drawn for their boxes."""
     shapes = [shape for picture in pictures for shape in picture.shapes]
     has_eyes = any(_CLASS_NAMES.get(shape.label) == EYE for shape in shapes)
@@ -63,7 +63,7 @@ def load_faces(path: Path) -> list[FaceEntry]:
     return [FaceEntry(picture.image, splits[picture.image], _labels(picture)) for picture in pictures]
 
 
-def _labels(picture: Picture) -> tuple[tuple[int, Box], ...]:
+def _labels(picture: LabelledPicture) -> tuple[tuple[int, Box], ...]:
     for shape in picture.shapes:
         if shape.label not in _CLASS_NAMES:
             raise UsageError(
@@ -75,7 +75,7 @@ def _labels(picture: Picture) -> tuple[tuple[int, Box], ...]:
     return boxes
 
 
-def _splits(pictures: Sequence[Picture], stated: StatedSplits) -> dict[Path, str]:
+def _splits(pictures: Sequence[LabelledPicture], stated: StatedSplits) -> dict[Path, str]:
     splits = {picture.image: picture.split or stated.of(picture.image) for picture in pictures}
     carried = {image: subject for image in splits if (subject := carried_subject(image.stem))}
     by_subject = splits_by_subject(list(carried.values()), [splits[image] for image in carried])

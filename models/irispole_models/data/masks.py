@@ -14,7 +14,7 @@ from irispole.core.geometry import Gray, Ints
 from irispole.core.tables import read_table, whole_number
 from irispole.core.text import read_text
 from irispole.sources.images import Encoding, decode
-from irispole_models.data.labels.shapes import Picture, class_name
+from irispole_models.data.labels.shapes import LabelledPicture, class_name
 
 Colour = tuple[int, ...]  # red, green and blue; a grey level is all three
 IRIS, PUPIL = "iris", "pupil"
@@ -134,13 +134,13 @@ def _written(colour: Colour) -> str:
     return ",".join(map(str, colour[:1] if len(set(colour)) == 1 else colour))
 
 
-def check_classes(picture: Picture) -> None:
+def check_classes(picture: LabelledPicture) -> None:
     for shape in picture.shapes:
         if shape.label not in (IRIS, PUPIL, *_AROUND_THE_IRIS):
             raise UsageError(f"{picture.source}: the class {shape.label!r} is not one of iris, pupil, sclera")
 
 
-def drawn_mask(picture: Picture, shape: tuple[int, ...]) -> Gray:
+def drawn_mask(picture: LabelledPicture, shape: tuple[int, ...]) -> Gray:
     """A polygon cannot have a hole, so the pupil may be a shape of its own on top of the iris."""
     layers = {IRIS: np.zeros(shape, np.uint8), PUPIL: np.zeros(shape, np.uint8)}
     for each in picture.shapes:

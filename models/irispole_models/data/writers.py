@@ -12,21 +12,21 @@ from irispole.vision.detect import CLASSES, EYE, IRIS
 from irispole_models.data import masks
 from irispole_models.data.faces import Face
 from irispole_models.data.labels import coco, label_studio, yolo
-from irispole_models.data.labels.shapes import Picture, Runs, Shape, Size
+from irispole_models.data.labels.shapes import LabelledPicture, Runs, Shape, Size
 from irispole_models.data.splits import split_of
 
 
 class _Writer:
     def __init__(self, root: Path, classes: Sequence[str]) -> None:
         self._root, self._classes = root, classes
-        self._pictures: list[Picture] = []
+        self._pictures: list[LabelledPicture] = []
         self._sizes: dict[Path, Size] = {}
         (root / "images").mkdir(parents=True)
 
     def _add_picture(self, name: str, pixels: Gray, shapes: Sequence[Shape], split: str | None) -> None:
         image = self._root / "images" / f"{name}.png"
         image.write_bytes(png(pixels))
-        self._pictures.append(Picture(image, tuple(shapes), self._root, split))
+        self._pictures.append(LabelledPicture(image, tuple(shapes), self._root, split))
         self._sizes[image] = pixels.shape[1], pixels.shape[0]
 
     def write_tasks(self, file: Path) -> None:

@@ -12,7 +12,7 @@ from irispole.core import clock
 from irispole.core.values import LEFT, RIGHT, UNKNOWN
 from irispole.operate.monitor import light
 from irispole.operate.monitor.advice import HUNG, NO_FRAMES, STOPPED, WAITING, Advice, advise
-from irispole.operate.monitor.visit import Look, Visit
+from irispole.operate.monitor.visit import Visit, WatchedEye
 from irispole.operate.monitor.watch import Standard, Watch
 from irispole.operate.page import data_uri, eye_name, sketch
 from irispole.operate.status import gather
@@ -108,7 +108,7 @@ def _has_hung(status: dict[str, Any], now_s: float) -> bool:
     return bool(restarting or status.get("engine_wait_s", 0) > _STUCK_S)
 
 
-def _eye(look: Look, now_s: float) -> dict[str, Any]:
+def _eye(look: WatchedEye, now_s: float) -> dict[str, Any]:
     return {
         "image": data_uri(jpeg(look.crop.pixels, _EYE_QUALITY)),
         "name": eye_name(look.found.side),

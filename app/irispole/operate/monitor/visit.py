@@ -27,7 +27,7 @@ _ROUGH_FOCUS = 9.0  # under it the measure is rough, and in the dark it is no gu
 
 
 @dataclass(frozen=True)
-class Look:
+class WatchedEye:
     """One eye in one frame."""
 
     frame: CompactFrame
@@ -72,7 +72,7 @@ class Visit:
     began_s: float
     seen_s: float
     thumbnail: Gray
-    best: Look | None = None
+    best: WatchedEye | None = None
     frames: int = 0
     sharp: Counter[str] = field(default_factory=Counter)  # frames, by side
     passed: bool = False  # the pole's own filter let an eye through
@@ -80,7 +80,7 @@ class Visit:
     downs_mm: list[float] = field(default_factory=list)
     focus_by_size: list[tuple[float, float]] = field(default_factory=list)
 
-    def add(self, looks: list[Look]) -> None:
+    def add(self, looks: list[WatchedEye]) -> None:
         """The eyes of one frame, sharpest first."""
         if not self.best or looks[0].focus > self.best.focus:
             self.best, self.thumbnail = looks[0], looks[0].frame.thumbnail

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from irispole.core.values import Rejected
 from irispole.operate.monitor.figures import FigureWatch
-from irispole.operate.monitor.visit import Look, Visit
+from irispole.operate.monitor.visit import Visit, WatchedEye
 from irispole.sources.compact import CompactFrame, RecordedFrame
 from irispole.vision.crop import cut_iris
 from irispole.vision.detect import Candidate
@@ -30,7 +30,7 @@ class Standard:
     def limit(self) -> float:
         return max(self.least_focus, LEAST_MATCHABLE_FOCUS)
 
-    def look(self, frame: CompactFrame, found: Candidate, seen_s: float) -> Look | None:
+    def look(self, frame: CompactFrame, found: Candidate, seen_s: float) -> WatchedEye | None:
         if found.focus is None or not found.eye_box or not found.iris_box:
             return None
         try:
@@ -38,7 +38,7 @@ class Standard:
         except Rejected:  # a compact recording does not have these pixels
             return None
         value = found.focus if self.measured_by_pole else focus(crop)
-        return Look(frame, found, crop, value, value >= self.limit, seen_s)
+        return WatchedEye(frame, found, crop, value, value >= self.limit, seen_s)
 
 
 class Watch:
@@ -49,8 +49,8 @@ class Watch:
         self.candidates: list[Candidate] = []
         self.focus: float | None = None  # of the sharpest eye in `frame`
         self._standard = standard
-        self._latest: Look | None = None  # the sharpest of the last moment
-        self._sharpest: Look | None = None  # of all
+        self._latest: WatchedEye | None = None  # the sharpest of the last moment
+        self._sharpest: WatchedEye | None = None  # of all
         self._peaks: deque[tuple[float, float]] = deque()  # each moment that no later one was sharper than
         self._open: dict[tuple[str, int | None], Visit] = {}
         self._visits: deque[Visit] = deque(maxlen=_MOST_VISITS)
@@ -78,7 +78,7 @@ class Watch:
         self._settle(now_s)
         return list(self._visits)
 
-    def eye(self, now_s: float) -> Look | None:
+    def eye(self, now_s: float) -> WatchedEye | None:
         """While someone is in view it follows them, to focus by. Afterwards it is the sharpest of all."""
         self._settle(now_s)
         return self._latest if self._open else self._sharpest
@@ -88,7 +88,7 @@ class Watch:
         self._settle(now_s)
         return self._peaks[0][1] if self._peaks else None
 
-    def _hold(self, look: Look) -> None:
+    def _hold(self, look: WatchedEye) -> None:
         latest = self._latest
         if not latest or look.focus >= latest.focus or look.seen_s - latest.seen_s > _EYE_HOLD_S:
             self._latest = look

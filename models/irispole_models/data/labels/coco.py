@@ -13,7 +13,7 @@ import numpy as np
 
 from irispole.core.geometry import Box
 from irispole_models.data.labels.pictures import PictureFinder
-from irispole_models.data.labels.shapes import Picture, Runs, Shape, Size, class_name, not_readable
+from irispole_models.data.labels.shapes import LabelledPicture, Runs, Shape, Size, class_name, not_readable
 from irispole_models.data.splits import split_among
 
 _WRITER = "irispole"
@@ -28,7 +28,7 @@ def is_ours(content: Mapping[str, Any]) -> bool:
     return isinstance(content.get("info"), dict) and content["info"].get("contributor") == _WRITER
 
 
-def read(file: Path, content: Mapping[str, Any], finder: PictureFinder) -> Iterator[Picture]:
+def read(file: Path, content: Mapping[str, Any], finder: PictureFinder) -> Iterator[LabelledPicture]:
     try:
         labels = {category["id"]: class_name(category["name"]) for category in content["categories"]}
         images = {image["id"]: image for image in content["images"]}
@@ -41,7 +41,7 @@ def read(file: Path, content: Mapping[str, Any], finder: PictureFinder) -> Itera
     except (KeyError, TypeError, ValueError, ArithmeticError, AttributeError) as error:
         raise not_readable(file, "COCO annotations", error) from None
     for number, name in names.items():
-        yield Picture(finder.find(name, file), tuple(shapes[number]), file, split_among([file.stem]))
+        yield LabelledPicture(finder.find(name, file), tuple(shapes[number]), file, split_among([file.stem]))
 
 
 def _shapes(note: Mapping[str, Any], label: str, size: Size) -> list[Shape]:
@@ -77,7 +77,7 @@ def _unpacked(text: str) -> list[int]:
 
 
 def write(
-    root: Path, classes: Sequence[str], pictures: Sequence[Picture], sizes: Mapping[Path, Size]
+    root: Path, classes: Sequence[str], pictures: Sequence[LabelledPicture], sizes: Mapping[Path, Size]
 ) -> None:
     """For pictures in `root/images`: a file for each split, where CVAT looks for it."""
     (root / "annotations").mkdir()

@@ -14,7 +14,7 @@ from irispole.core.geometry import Box
 from irispole.core.text import MOST_TEXT_BYTES, read_bytes, read_text
 from irispole_models.data.labels.pictures import PictureFinder
 from irispole_models.data.labels.shapes import (
-    Picture,
+    LabelledPicture,
     Runs,
     Shape,
     Size,
@@ -34,18 +34,18 @@ def is_cvat(file: Path) -> bool:
     return b"<annotations" in read_bytes(file, MOST_TEXT_BYTES)
 
 
-def read(file: Path, finder: PictureFinder) -> Iterator[Picture]:
+def read(file: Path, finder: PictureFinder) -> Iterator[LabelledPicture]:
     try:
         document = ElementTree.fromstring(read_text(file))
         if document.tag == "annotation":
-            yield Picture(finder.find(_text(document, "filename"), file), _voc_shapes(document), file)
+            yield LabelledPicture(finder.find(_text(document, "filename"), file), _voc_shapes(document), file)
         elif document.find("track") is not None:
             raise UsageError(f"{file} holds tracks; export it as 'CVAT for images', not 'CVAT for video'")
         for image in document.findall("image"):
             size = float(image.attrib["width"]), float(image.attrib["height"])
             shapes = tuple(_cvat_shape(element, size) for element in image if element.tag in _CVAT_SHAPES)
             split = split_among([image.get("subset", "")])
-            yield Picture(finder.find(image.attrib["name"], file), shapes, file, split)
+            yield LabelledPicture(finder.find(image.attrib["name"], file), shapes, file, split)
     except (ElementTree.ParseError, KeyError, ValueError, ArithmeticError) as error:
         raise not_readable(file, "CVAT's or Pascal VOC's XML", error) from None
 

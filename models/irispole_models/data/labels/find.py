@@ -10,7 +10,7 @@ from irispole.core.errors import UsageError
 from irispole.core.text import read_text
 from irispole_models.data.labels import coco, cvat, label_studio, yolo
 from irispole_models.data.labels.pictures import PictureFinder
-from irispole_models.data.labels.shapes import Picture, not_readable
+from irispole_models.data.labels.shapes import LabelledPicture, not_readable
 
 LAYOUTS = "YOLO, COCO, Pascal VOC, CVAT's XML or Label Studio's JSON"
 _LABEL_SUFFIXES = (".json", ".xml", ".yaml", ".yml", ".names", ".txt")
@@ -27,7 +27,7 @@ def root_of(path: Path) -> Path:
     return path.parent.parent if path.parent.name.lower() == "annotations" else path.parent
 
 
-def read_pictures(path: Path) -> list[Picture]:
+def read_pictures(path: Path) -> list[LabelledPicture]:
     """Empty if no labelling tool's shapes are there."""
     root = root_of(path)
     if path.is_dir():
@@ -38,7 +38,7 @@ def read_pictures(path: Path) -> list[Picture]:
         return []
     if files[0].suffix.lower() not in (".json", ".xml"):
         return list(yolo.read(files[0]))
-    finder, pictures = PictureFinder(root), list[Picture]()
+    finder, pictures = PictureFinder(root), list[LabelledPicture]()
     for file in files:
         if file.suffix.lower() == ".xml":
             pictures += cvat.read(file, finder)

@@ -15,7 +15,7 @@ from irispole.core.errors import UsageError
 from irispole.core.geometry import Box
 from irispole_models.data.labels.pictures import PictureFinder
 from irispole_models.data.labels.shapes import (
-    Picture,
+    LabelledPicture,
     Runs,
     Shape,
     Size,
@@ -36,7 +36,7 @@ def is_tasks(content: Any) -> bool:
     return isinstance(content, list) and any(isinstance(task, dict) and "data" in task for task in content)
 
 
-def read(file: Path, tasks: Sequence[Mapping[str, Any]], finder: PictureFinder) -> Iterator[Picture]:
+def read(file: Path, tasks: Sequence[Mapping[str, Any]], finder: PictureFinder) -> Iterator[LabelledPicture]:
     """Each task's last annotation. A task that was skipped or never opened says nothing."""
     for number, task in enumerate(tasks, 1):
         try:
@@ -50,7 +50,7 @@ def read(file: Path, tasks: Sequence[Mapping[str, Any]], finder: PictureFinder) 
             reference = str(data["image"] if "image" in data else next(iter(data.values()), ""))
         except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as error:
             raise not_readable(f"{file}, task {number},", "a task of Label Studio", error) from None
-        yield Picture(finder.find(reference, file), shapes, file)
+        yield LabelledPicture(finder.find(reference, file), shapes, file)
 
 
 def _shape(result: Mapping[str, Any]) -> Shape:
@@ -112,7 +112,11 @@ def _brush_bytes(runs: Runs) -> list[int]:
 
 
 def write(
-    file: Path, root: Path, classes: Sequence[str], pictures: Sequence[Picture], sizes: Mapping[Path, Size]
+    file: Path,
+    root: Path,
+    classes: Sequence[str],
+    pictures: Sequence[LabelledPicture],
+    sizes: Mapping[Path, Size],
 ) -> None:
     """Tasks whose pictures are local files below `root`, and beside them the labelling interface."""
     tasks = []

@@ -86,7 +86,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Picture:
+class LabelledPicture:
     image: Path
     shapes: tuple[Shape, ...]
     source: Path  # the file that holds its shapes

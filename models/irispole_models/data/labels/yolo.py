@@ -13,7 +13,7 @@ from irispole.core.errors import UsageError
 from irispole.core.geometry import Box
 from irispole.core.text import read_text, read_yaml
 from irispole_models.data.labels.pictures import pictures_in
-from irispole_models.data.labels.shapes import FRACTIONS, Picture, Shape, class_name
+from irispole_models.data.labels.shapes import FRACTIONS, LabelledPicture, Shape, class_name
 from irispole_models.data.names import plain_name
 from irispole_models.data.splits import SPLITS
 
@@ -43,7 +43,7 @@ def _classes(file: Path) -> dict[float, str]:
         raise UsageError(f"{file}: 'names' must give each class's number, and then its name") from None
 
 
-def read(class_file: Path) -> Iterator[Picture]:
+def read(class_file: Path) -> Iterator[LabelledPicture]:
     root, classes = class_file.parent, _classes(class_file)
     has_keypoints = class_file.suffix.lower() in (".yaml", ".yml") and "kpt_shape" in read_yaml(class_file)
     for image, file in _label_files(root).items():
@@ -54,7 +54,7 @@ def read(class_file: Path) -> Iterator[Picture]:
             for number, line in enumerate(lines, 1)
             if line.strip()
         )
-        yield Picture(image, tuple(shapes), class_file)
+        yield LabelledPicture(image, tuple(shapes), class_file)
 
 
 def _label_files(root: Path) -> dict[Path, Path | None]:
@@ -118,7 +118,7 @@ def _shape(line: str, classes: Mapping[float, str], has_keypoints: bool, where: 
         raise UsageError(f"{where}: {error}") from None
 
 
-def write(root: Path, classes: Sequence[str], pictures: Sequence[Picture]) -> None:
+def write(root: Path, classes: Sequence[str], pictures: Sequence[LabelledPicture]) -> None:
     """For pictures in `root/images`. Label Studio wants no folders there, so lists hold the splits."""
     (root / "labels").mkdir()
     for picture in pictures:
