@@ -7,6 +7,7 @@ python door.py SITE                 # or --port 8080, with irispole receive --po
 import argparse
 import base64
 import json
+import logging
 import time
 from datetime import datetime, timezone
 from pathlib import Path
@@ -89,6 +90,7 @@ def watch(door: Door, folder: Path) -> None:
 def serve(door: Door, port: int) -> None:
     app = flask.Flask(__name__)
     app.post("/")(lambda: door.see(flask.request.get_json()) or "")
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # with one thread, posts are meant to queue
     waitress.serve(app, host="127.0.0.1", port=port, threads=1)
 
 

@@ -136,8 +136,8 @@ def site(sets):
             (_trial(people, list(people)[half::2], folder / str(half)) for half in range(2)), Counter()
         )
         rows[name] = {
-            "Admitted": percent(counts["admitted"], counts["enrolled"]),
-            "Refused": str(counts["refused"]),
+            "Admitted, both eyes": percent(counts["admitted by both"], counts["tried both"]),
+            "... one eye": percent(counts["admitted by one"], counts["tried one"]),
             "Strangers' tries": str(counts["strangers"]),
             "False accepts": str(counts["false"]),
         }
@@ -167,7 +167,8 @@ def _trial(people, enrolled, folder):
             [(side, file) for files in sources[used:] for file in files] for side, sources in eyes.items()
         )
         for number, both in enumerate(zip(*left_over, strict=False)):
-            tries += [(f"{person} {number}", *eye) for eye in both]
+            tries += [(f"{person} both {number}", *eye) for eye in both]
+            tries += [(f"{person} one {number} {side}", side, file) for side, file in both]
     for command, rows, more in (("enrol", enrolments, []), ("identify", tries, ["--out", folder / "out"])):
         with (folder / "list.csv").open("w", newline="") as file:
             csv.writer(file).writerows(rows)
@@ -176,10 +177,9 @@ def _trial(people, enrolled, folder):
         )
     counts = Counter()
     for line in lines(folder / "out/results.jsonl"):
-        person = line["probe"].split()[0]
-        counts["enrolled" if person in enrolled else "strangers"] += 1
-        counts["admitted"] += line["person"] == person
-        counts["refused"] += person in enrolled and line["decision"] == "refused"
+        person, eyes, *_ = line["probe"].split()
+        counts[f"tried {eyes}" if person in enrolled else "strangers"] += 1
+        counts[f"admitted by {eyes}"] += line["person"] == person
         counts["false"] += line["person"] not in (None, person)
     return counts
 

@@ -4,7 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from irispole.core.geometry import Window
+from irispole.core.geometry import Circle, Window
+from irispole.vision.circles import Boundaries
+from irispole.vision.plausibility import has_dark_pupil
 from irispole_models.data import camera
 from irispole_models.data.hard_eyes import harden
 from irispole_sim.synth.drawn_eye import draw_eye, draw_texture
@@ -86,3 +88,13 @@ def test_focus_is_low_or_null_for_a_blurred_eye_in_the_dark(tmp_path):
     focuses = [line["focus"] for line in segmented(tmp_path, pictures) if line["iris"]]
     assert None in focuses
     assert max(focus or 0 for focus in focuses) < 25
+
+
+def test_a_pupil_is_still_dark_with_a_lid_over_half_and_glints_on_its_edge():
+    found = Boundaries(Circle(160, 120, 100), Circle(160, 120, 40))
+    image = np.full((240, 320), 190, np.uint8)
+    for (x, y, r), level in ((found.iris, 100), (found.pupil, 15), (Circle(180, 142, 12), 255)):
+        cv2.circle(image, (x, y), r, level, cv2.FILLED)
+    image[:115] = 110
+    assert has_dark_pupil(image, found)
+    assert not has_dark_pupil(image, Boundaries(found.pupil, Circle(150, 135, 8)))

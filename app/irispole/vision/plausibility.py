@@ -17,6 +17,7 @@ from irispole.vision.circles import RAYS, Boundaries
 from irispole.vision.resample import noise_level, ranked, rays, sample, spread
 
 _INSIDE, _OUTSIDE = np.array([0.7, 0.8]), np.array([1.15, 1.25])  # of a circle, in its radii
+_DARK_SHARE = 0.2  # of a pupil's rim, which is all that a lid and glints may leave of it
 _LEAST_PUPIL_STEP = 0.09  # of the whole rise from the pupil to beyond the limbus
 
 _CLEAR_ROWS = slice(8, 56)  # of a pattern: a circle that is a little off puts its edge in the others
@@ -35,14 +36,14 @@ def implausible(crop: Crop, found: Boundaries, pattern: Pattern) -> str | None:
 
 def has_dark_pupil(image: Gray, found: Boundaries) -> bool:
     """False if the "iris" is a pupil, and its "pupil" a glint or a shadow in it."""
-    pupil, iris = _level(image, found.pupil, _INSIDE), _level(image, found.pupil, _OUTSIDE)
+    pupil, iris = _level(image, found.pupil, _INSIDE, _DARK_SHARE), _level(image, found.pupil, _OUTSIDE)
     beyond = _level(image, found.iris, _OUTSIDE)
     return iris - pupil > _LEAST_PUPIL_STEP * max(beyond - pupil, 0)
 
 
-def _level(image: Gray, circle: Circle, radii: Floats) -> float:
-    """The median round a ring, since glints and lids spoil some of it."""
-    return ranked(sample(image, *rays(circle.x, circle.y, circle.r * radii, RAYS)).mean(1), 0.5)
+def _level(image: Gray, circle: Circle, radii: Floats, rank: float = 0.5) -> float:
+    """By rank round a ring, since glints and lids spoil some of it."""
+    return ranked(sample(image, *rays(circle.x, circle.y, circle.r * radii, RAYS)).mean(1), rank)
 
 
 def _is_plain(image: Gray, found: Boundaries, pattern: Pattern) -> bool:

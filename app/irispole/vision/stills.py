@@ -25,6 +25,7 @@ from irispole.vision.stored_frame import StoredFrame
 _LEAST_IRIS_PX = 8  # that the detector was trained on
 _OVERLAP_PX = 80  # between tiles: room for a whole eye
 _SECOND_LOOK_SCORE = 0.7
+_SETTLED_RADII, _SWINGING_RADII = 0.06, 0.2
 _SURE, _PLAUSIBLE = 0.9, 0.7  # of the segmenter's certainty
 
 
@@ -99,10 +100,12 @@ class IrisFinder:
             except Rejected:  # a half-shut eye has no circles, but it has a mask. Any fit outranks it.
                 iris, belief = _spanning(segmentation), _PLAUSIBLE + (belief - _SURE) / 100
             if not 6 < iris.r < max(image.shape):
-                break
-            if math.dist(before, iris) < 0.06 * iris.r:
+                return iris, 0.0
+            if math.dist(before, iris) < _SETTLED_RADII * iris.r:
                 return iris, belief
-        return iris, 0.0
+        # A limbus that is no circle, as under sideways gaze, can swing between two fits for ever.
+        swinging = math.dist(before, iris) < _SWINGING_RADII * iris.r
+        return iris, min(belief, _SURE) if swinging else 0.0
 
 
 def _spanning(segmentation: Segmentation) -> Circle:
