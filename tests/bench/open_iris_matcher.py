@@ -48,7 +48,7 @@ def all_distances(templates):
         differing = compared / 2 - halves(signs, shift)
         total = compared.sum(0)
         by_halves = (normalised(differing, compared) * compared).sum(0) / np.maximum(total, 1)
-        by_halves[compared[0] == 0] = given.norm_mean  # as it does, whatever the other half holds
+        by_halves[compared[1] == 0] = given.norm_mean  # as it does, whatever the other half holds
         best = np.minimum(best, np.where(total, (normalised(differing.sum(0), total) + by_halves) / 2, 1))
     return best
 
