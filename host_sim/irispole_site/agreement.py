@@ -16,7 +16,7 @@ from irispole_site.people import Iris
 
 MOST_IRISES_AN_EYE = 4  # more add little to its template
 _EYES = 2
-_LEAST_EVIDENCE = 1.0  # that two pictures which are said to be of one eye must show of it
+_LEAST_EVIDENCE = 2.0  # that two pictures which are said to be of one eye must show of it
 
 
 @dataclass(frozen=True, eq=False)
