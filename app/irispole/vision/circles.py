@@ -24,7 +24,7 @@ _DIRECTIONS = np.exp(2j * np.pi * _RAY / RAYS)
 _STEP_CELLS = 0.75  # between samples along a ray
 _LONGEST_RAY = 0.75  # of the grid's side: from its middle to beyond a corner
 _OUTSIDE_LOGIT, _BARELY_INSIDE_LOGIT = -8.0, 1e-3
-_SURE_PUPIL_LOGIT = 5.0  # real pupils reach about 14; a gap between the lashes of a half-shut eye, about 4
+_SURE_PUPIL_LOGIT = 7.0  # real pupils reach 10 or more; a gap between the lashes of a half-shut eye, about 5
 
 _LEAST_IRIS_CELLS = 1.0  # on a ray with less iris than this, a lid cuts the pupil
 _LEAST_CLEAR_RAYS = 0.4 * RAYS
