@@ -50,11 +50,12 @@ class Site:
         return people
 
     def vault(self) -> Vault:
-        if not (self.keys / f"{SITE_KEY}{SECRET}").exists():
+        try:
+            return Vault(self.keys)
+        except UsageError as error:
             raise UsageError(
-                f"{self.keys} has no {SITE_KEY}{SECRET}; give the folder that has it with --keys"
-            )
-        return Vault(self.keys)
+                f"{error}. If the site keeps its key elsewhere, give that folder with --keys"
+            ) from None
 
     def fleet(self) -> FleetSummary:
         """As the receiver last wrote it."""
