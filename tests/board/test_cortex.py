@@ -56,4 +56,4 @@ def test_it_gives_the_results_of_the_pc_on_recorded_network_outputs(on_cortex, w
     comparison = compare(tmp_path / "pc", tmp_path / "cortex")
     assert comparison.describe() == []
     assert comparison.networks_compared
-    assert comparison.b.summary["patterns"] >= 4
+    assert comparison.b.summary.patterns >= 4

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-import timeit
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -184,15 +182,11 @@ def _networks(runs: Mapping[str, _Measured]) -> Rows:
     rows: Rows = {}
     for task in ("detector", "segmenter"):
         for name, run in runs.items():
-            model, engine = IntegerGraph.from_bundle(run.pc.bundle(task)), run.pc.engine(task)
-            seconds = timeit.repeat(
-                partial(engine.run, np.zeros(engine.input.shape, np.int8)), number=1, repeat=50
-            )
+            model = IntegerGraph.from_bundle(run.pc.bundle(task))
             rows[f"{task}, {name}"] = {
                 "Parameters, M": f"{model.parameters / 1e6:.2f}",
                 "DPU cycles (estimated)": f"{(cycles := dpu.total_cycles(model.graph)):,}",
                 "DPU ms (estimated)": f"{dpu.milliseconds(cycles):.1f}",
-                "PC ms (measured)": f"{1000 * np.median(seconds):.1f}",
             }
     return rows
 
