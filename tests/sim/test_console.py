@@ -169,7 +169,7 @@ def test_eyes_from_a_pole_are_enrolled_only_once_the_officer_has_seen_those_very
         ([{}, {"side": "right", "passage": "2"}], "more than one person"),
         ([{"lens": "textured"}], "textured contact lens"),
         ([{"lens": "not_assessed"}], "could not be checked"),
-        ([{"unfit": "occluded"}], "too much of the iris"),
+        ([{"unfit": "occluded"}], "of the iris is covered"),
     ],
 )
 def test_a_bad_walk_says_what_to_redo_and_enrols_nothing(desk, later, eyes, advice):
